@@ -1,0 +1,1 @@
+"""Quantize .tflite models by declarative graph rewriting."""

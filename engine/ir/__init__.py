@@ -1,0 +1,1 @@
+"""Models as graphs with def-use edges."""

@@ -1,0 +1,1 @@
+"""Pure numpy: scales, codecs, statistics and rounding methods."""

@@ -1,0 +1,1 @@
+"""Real runtimes in a child process: samples, calibration, verification, comparison."""

@@ -1,0 +1,1 @@
+"""The syntax and vocabulary of the rule language."""

@@ -1,0 +1,1 @@
+"""Operator properties: one YAML file per family, one entry per operator."""

@@ -1,0 +1,1 @@
+"""Rewrites by topic, recipes and targets."""
