@@ -1,0 +1,52 @@
+"""Elements as a file stores them. Sub-byte types fill each byte from its low bits."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from .dtypes import bits, numpy_type
+from .format import Array
+
+
+def pack(values: Array, dtype: str) -> Array:
+    """The bytes of these elements, flattened with no padding between rows."""
+    octets = np.ascontiguousarray(values, numpy_type(dtype)).reshape(-1).view(np.uint8)
+    width = bits(dtype)
+    if width >= 8:
+        return octets
+    share = 8 // width
+    if octets.size % share:
+        octets = np.pad(octets, (0, -octets.size % share))
+    # One word holds the elements of one byte, and shifts slide them together.
+    words = octets.view(f"<u{share}") & int.from_bytes(bytes([(1 << width) - 1] * share))
+    words |= words >> 8 - width
+    if share == 4:
+        words |= words >> 12
+    packed: Array = words.astype(np.uint8)
+    return packed
+
+
+def unpack(octets: Array, dtype: str, start: int, stop: int) -> Array:
+    """Elements `start` to `stop` of packed bytes. For whole-byte types this is a view."""
+    width, element = bits(dtype), numpy_type(dtype)
+    if width >= 8:
+        return octets[start * width // 8 : stop * width // 8].view(element)
+    share = 8 // width
+    source = octets[start // share : -(-stop // share)]
+    fields = np.empty((source.size, share), np.uint8)
+    for place in range(share):
+        np.left_shift(source, 8 - width * (place + 1), out=fields[:, place])
+    values = fields.reshape(-1).view(element)
+    values >>= 8 - width  # Extends the sign of a signed type.
+    return values[start % share :][: stop - start]
+
+
+def unpack_strings(octets: Array) -> Array:
+    """The elements of a string tensor, stored as a count, offsets and then the text."""
+    words = octets[: octets.size // 4 * 4].view("<i4")
+    if not words.size or not 0 <= words[0] <= words.size - 2:
+        raise ValueError("its string count does not fit its data")
+    offsets = words[1 : words[0] + 2]
+    if offsets[0] < 0 or offsets[-1] > octets.size or (offsets[1:] < offsets[:-1]).any():
+        raise ValueError("its string offsets do not fit its data")
+    return np.array([octets[a:b].tobytes() for a, b in pairwise(offsets.tolist())], object)

@@ -1,0 +1,133 @@
+"""A flatbuffer as plain records, with every offset checked and the total work bounded."""
+
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..numerics.format import Array
+from .faults import (
+    MAX_AMPLIFICATION,
+    MIN_ALLOWANCE,
+    CutShortError,
+    FileError,
+    LimitError,
+    TooNewError,
+)
+from .layout import Field, Kind, Record, enum_names, layout
+
+_offset = struct.Struct("<I").unpack_from
+_signed = struct.Struct("<i").unpack_from
+_TABLE_COST = 8  # The least that a table takes: an offset to it, and one to its vtable.
+
+# For each field that a vtable holds: its name, its place in the table, and how to read it there.
+_Plan = list[tuple[str, int, Callable[[int], Any]]]
+
+
+class Decoder:
+    """Reads tables from bytes. Vectors of numbers are views, so their pages stay untouched."""
+
+    def __init__(self, data: memoryview) -> None:
+        self._data = data
+        self._allowance = max(MAX_AMPLIFICATION * len(data), MIN_ALLOWANCE)
+        self._plans: dict[tuple[str, int], _Plan] = {}
+
+    def root(self, table: str) -> Record:
+        try:
+            return self._table(table, 0)
+        except struct.error:
+            raise self._past_end() from None
+
+    def octets(self, start: int, size: int) -> Array:
+        """Bytes that a table refers to by their place in the file."""
+        if start + size > len(self._data):
+            raise self._past_end()
+        self.charge(size)
+        return np.frombuffer(self._data, np.uint8, size, start)
+
+    def charge(self, size: int) -> None:
+        """Count bytes that have been referred to."""
+        self._allowance -= size
+        if self._allowance < 0:
+            raise LimitError(
+                f"its parts refer to each other so often that they add up to over "
+                f"{MAX_AMPLIFICATION} times its size"
+            )
+
+    def _table(self, table: str, pointer: int) -> Record:
+        start = pointer + _offset(self._data, pointer)[0]
+        key = table, start - _signed(self._data, start)[0]
+        plan = self._plans.get(key)
+        if plan is None:
+            plan = self._plans[key] = self._plan(*key)
+        self.charge(_TABLE_COST + len(plan))
+        return {name: read(start + place) for name, place, read in plan}
+
+    def _plan(self, table: str, vtable: int) -> _Plan:
+        if vtable < 0:
+            raise FileError(f"a {table} table points before the start of the file")
+        size = struct.unpack_from("<H", self._data, vtable)[0]
+        if size < 4 or size % 2:
+            raise FileError(f"a {table} table has no valid list of fields")
+        self.charge(size)
+        places = struct.unpack_from(f"<{size // 2 - 2}H", self._data, vtable + 4)
+        known = layout(table)
+        if any(places[known.slots :]):
+            raise TooNewError(f"a {table} table has an unknown field")
+        places += (0,) * known.slots
+        plan: _Plan = []
+        for field in known.fields.values():
+            place = places[field.slot]
+            if place and field.kind is not Kind.UNION:
+                plan.append((field.name, place, self._reader(field)))
+            elif place and (tag := places[field.slot - 1]):
+                plan.append((field.name, place, self._union_reader(field.of, tag - place)))
+        return plan
+
+    def _reader(self, field: Field) -> Callable[[int], Any]:
+        data, of = self._data, field.of
+        match field.kind:
+            case Kind.NUMBER:
+                unpack = struct.Struct(f"<{of}").unpack_from
+                return lambda at: unpack(data, at)[0]
+            case Kind.NUMBERS:
+                element = np.dtype(f"<{of}")
+                return lambda at: np.frombuffer(data, element, *self._vector(at, element.itemsize))
+            case Kind.STRING:
+                return self._string
+            case Kind.TABLE:
+                return lambda at: self._table(of, at)
+            case _:
+                return lambda at: self._tables(of, at)
+
+    def _union_reader(self, union: str, to_tag: int) -> Callable[[int], Any]:
+        members = enum_names(union)
+
+        def read(at: int) -> tuple[str, Record] | None:
+            tag = struct.unpack_from("B", self._data, at + to_tag)[0]
+            if tag not in members:
+                raise TooNewError(f"it has {union} of the unknown type {tag}")
+            return (members[tag], self._table(members[tag], at)) if tag else None
+
+        return read
+
+    def _vector(self, pointer: int, width: int) -> tuple[int, int]:
+        """A vector's length and the place of its first element."""
+        start = pointer + _offset(self._data, pointer)[0]
+        count = _offset(self._data, start)[0]
+        if start + 4 + count * width > len(self._data):
+            raise self._past_end()
+        self.charge(count * width)
+        return count, start + 4
+
+    def _string(self, pointer: int) -> str:
+        count, start = self._vector(pointer, 1)
+        return str(self._data[start : start + count], "utf-8", "surrogateescape")
+
+    def _tables(self, table: str, pointer: int) -> list[Record]:
+        count, start = self._vector(pointer, 4)
+        return [self._table(table, at) for at in range(start, start + 4 * count, 4)]
+
+    def _past_end(self) -> FileError:
+        return CutShortError(f"it refers to data past its end at {len(self._data):,} bytes")

@@ -1,0 +1,101 @@
+"""A model's bytes: mapped from a file, and recognized before anything parses them."""
+
+import io
+import mmap
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import ModelError
+from .schema import IDENTIFIER
+
+RESIDENT_BYTES = 1 << 24  # How much of a mapped file is read before its pages are given back.
+
+_CONVERT = "Convert it to .tflite first"
+_WITH_TENSORFLOW = f"{_CONVERT}, with tf.lite.TFLiteConverter."
+_FROM_PYTORCH = f"{_CONVERT}, from its PyTorch model with litert-torch."
+_SAVED_MODEL = "a TensorFlow saved model", _WITH_TENSORFLOW
+_ARCHIVE = "a compressed archive", "Unpack it and pass the .tflite file inside."
+_WEB_PAGE = "a web page", "Download the raw file instead of the page that shows it."
+_MAGIC = {
+    b"version https://git-lfs": ("a Git LFS pointer", "Run `git lfs pull` to fetch the model."),
+    b"\x89HDF": ("a Keras HDF5 model", _WITH_TENSORFLOW),
+    b"GGUF": ("a GGUF model", _FROM_PYTORCH),
+    b"LITERTLM": ("a LiteRT-LM bundle", "Extract the .tflite file inside and pass that."),
+    b"\x93NUMPY": ("a NumPy array", "Pass samples with --data, and a .tflite file as the model."),
+    b"\x1f\x8b": _ARCHIVE,
+    b"<!doctype": _WEB_PAGE,
+    b"<!DOCTYPE": _WEB_PAGE,
+    b"<html": _WEB_PAGE,
+}
+# A zip is known by the names of its first members.
+_ZIP_MEMBERS = {
+    b"metadata.json": ("a Keras model", _WITH_TENSORFLOW),
+    b"config.json": ("a Keras model", _WITH_TENSORFLOW),
+    b"data.pkl": ("a PyTorch checkpoint", _FROM_PYTORCH),
+    b".npy": ("a NumPy archive", "Pass samples with --data, and a .tflite file as the model."),
+}
+
+
+class Source:
+    def __init__(self, origin: Path | bytes) -> None:
+        self._origin = origin
+        self.name = "The model" if isinstance(origin, bytes) else str(origin)
+        self._mapping = None if isinstance(origin, bytes) else _map(origin)
+        self.data = memoryview(origin if isinstance(origin, bytes) else self._mapping or b"")
+        self._touched = 0
+        if not self.data:
+            raise ModelError(f"{self.name} is empty. Download or convert it again.")
+        if self.data[4:8] != IDENTIFIER:
+            what, fix = _recognize(bytes(self.data[:4096]))
+            raise ModelError(f"{self.name} is {what}, not a .tflite model. {fix}")
+
+    def open(self) -> BinaryIO:
+        origin = self._origin
+        return io.BytesIO(origin) if isinstance(origin, bytes) else origin.open("rb")
+
+    def touch(self, size: int) -> None:
+        """Note that bytes are about to be read. Released pages come back if they are read again."""
+        self._touched += size
+        if self._touched > RESIDENT_BYTES:
+            self.release()
+            self._touched = size
+
+    def release(self) -> None:
+        if self._mapping:
+            self._mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def _map(path: Path) -> mmap.mmap | None:
+    try:
+        if (path / "saved_model.pb").exists():
+            raise ModelError(f"{path} is {_SAVED_MODEL[0]} folder. {_SAVED_MODEL[1]}")
+        if path.exists() and not path.is_file():
+            what = "a folder" if path.is_dir() else "a pipe or device"
+            raise ModelError(f"{path} is {what}. Pass the path of a .tflite file.")
+        with path.open("rb") as file:
+            size = path.stat().st_size
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else None
+    except FileNotFoundError:
+        raise ModelError(f"{path} does not exist. Check the path of the model.") from None
+    except OSError as error:
+        reason = error.strerror
+        raise ModelError(f"Cannot read {path}: {reason}. Check its path and access.") from None
+
+
+def _recognize(head: bytes) -> tuple[str, str]:
+    """What a file that starts with these bytes is, and what to do about it."""
+    for magic, verdict in _MAGIC.items():
+        if head.lstrip().startswith(magic):
+            return verdict
+    if b"PK\x03\x04" in head[:8]:  # MediaPipe bundles pad the start.
+        return next((found for name, found in _ZIP_MEMBERS.items() if name in head), _ARCHIVE)
+    if head[8:10] == b'{"':
+        return "a safetensors file", _FROM_PYTORCH
+    # Protocol buffers have no magic, but these start with a version number in field 1.
+    if head[:3] == b"\x08\x01\x12":
+        return _SAVED_MODEL
+    if len(head) > 2 and head[0] == 0x08 and head[2] in b"\x12\x1a\x22\x28\x32\x3a\x42":
+        return "an ONNX model", f"{_CONVERT}, for example with onnx2tf."
+    if len(head) < 8:
+        return f"only {len(head)} bytes long", "Download or convert it again."
+    return "a file without the TFL3 identifier", "Check the path, or download or convert it again."
