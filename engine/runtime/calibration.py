@@ -1,0 +1,170 @@
+"""Answers probes about a model's tensors by running it on samples."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..errors import ModelError
+from ..ir.edit import assemble
+from ..ir.graph import Operator, Tensor
+from ..ir.model import Model
+from ..numerics.format import Range
+from ..numerics.statistics import Extent, Probe, SecondMoments
+from ..tflite.reader import read
+from ..tflite.writer import to_bytes
+from .child.observe import Findings, Mapped, Plan, Replay, observe
+from .interface import entries
+from .program import Spot, to_real
+from .runner import RunError, Runner
+from .samples import Samples
+from .staging import exposing, growth, in_groups, on_either_engine, program, spots
+
+Results = dict[tuple[Tensor, Probe], Any]
+
+
+def measure(
+    runner: Runner,
+    model: Model,
+    samples: Samples,
+    wanted: Mapping[Tensor, Iterable[Probe]],
+    label: str = "Calibrating",
+) -> Results:
+    """Each probe's result. One that cannot be served, or whose tensor never ran, is left out."""
+    return _Measurement(runner, model, samples, label).of(wanted)
+
+
+class _Measurement:
+    def __init__(self, runner: Runner, model: Model, samples: Samples, label: str) -> None:
+        self._runner, self._model, self._samples, self._label = runner, model, samples, label
+        self._spots = spots(model)
+        self._growth = growth(samples)
+        self._probes: dict[Tensor, list[Probe]] = {}
+        self._results: Results = {}
+
+    def of(self, wanted: Mapping[Tensor, Iterable[Probe]]) -> Results:
+        self._probes = {tensor: list(wanted[tensor]) for tensor in self._spots if tensor in wanted}
+        for tensor in self._probes:
+            self._measure_constant(tensor)
+        entered = {entry.graph for entry in entries(self._model)}
+        outer: dict[Tensor | Operator, int] = {}
+        inner: list[Tensor | Operator] = []
+        for index, graph in enumerate(self._model.graphs):
+            subjects = [*filter(self._is_watched, graph.tensors)]
+            recurrent = [*filter(self._is_replayed, graph.nodes)]
+            if index in entered:
+                outer |= {tensor: self._cost(tensor) for tensor in subjects}
+                outer |= dict.fromkeys(recurrent, 0)
+            else:
+                inner += [*subjects, *recurrent]
+        try:
+            for group in in_groups(outer):
+                self._observe(group, traced=False)
+            if inner:
+                self._observe(inner, traced=True)
+        except RunError as error:
+            raise ModelError(f"LiteRT cannot run the model to calibrate it: {error}") from None
+        return self._results
+
+    def _is_watched(self, tensor: Tensor) -> bool:
+        return bool(self._probes.get(tensor) and (tensor.producer or tensor.is_variable))
+
+    def _is_replayed(self, operator: Operator) -> bool:
+        """Float kernels leave intermediates empty, and show only the last step of their state."""
+        hidden = [*operator.intermediates, *_state(operator)]
+        return (
+            bool(operator.intermediates and _operands(operator))
+            and all(tensor.dtype == "float32" for tensor in operator.tensors())
+            and any(Extent() in self._probes.get(tensor, ()) for tensor in hidden)
+        )
+
+    def _bytes(self, tensor: Tensor) -> int:
+        return int(4 * tensor.size * self._growth)
+
+    def _cost(self, tensor: Tensor) -> int:
+        return self._bytes(tensor) + sum(p.footprint(tensor.shape) for p in self._probes[tensor])
+
+    def _measure_constant(self, tensor: Tensor) -> None:
+        if tensor.data is not None and not (tensor.format and tensor.format.block):
+            values = to_real(tensor.data.array(), tensor.format)
+            for probe in self._probes[tensor]:
+                accumulator = probe.accumulator(1)
+                accumulator.add(values)
+                self._keep(tensor, probe, accumulator.result())
+
+    def _observe(self, subjects: list[Tensor | Operator], traced: bool) -> None:
+        """One pass over the samples. A called subgraph can have no more outputs: it is traced."""
+        runner, model, samples = self._runner, self._model, self._samples
+        tensors = [subject for subject in subjects if isinstance(subject, Tensor)]
+        operators = [subject for subject in subjects if isinstance(subject, Operator)]
+        watches = [(self._spots[tensor], self._probes[tensor]) for tensor in tensors]
+        replays = [_replay(operator, self._spots) for operator in operators]
+        plan = Plan(watches, replays, runner.scratch(), runner.threads)
+        plan.folder.mkdir()
+        exposed = [] if traced else [*tensors, *(t for op in operators for t in _operands(op))]
+        watched = sum(map(self._bytes, tensors))
+        with exposing(runner, model, exposed) as path:
+
+            def attempt(engine: str) -> Findings:
+                job = program(path, model, samples.interface, engine, runner.threads, watched)
+                spool = samples.spool
+                return runner.call(self._label, spool.steps, observe, job, spool, plan)
+
+            findings = attempt("trace") if traced else on_either_engine(attempt)
+        for tensor, results in zip(tensors, findings.results, strict=True):
+            for probe, result in zip(self._probes[tensor], results, strict=True):
+                self._keep(tensor, probe, result)
+        for operator, annotated in zip(operators, findings.replayed, strict=True):
+            if annotated:
+                self._keep_hidden(operator, read(annotated).graphs[0].operators[0])
+
+    def _keep(self, tensor: Tensor, probe: Probe, result: Any) -> None:
+        if isinstance(result, Mapped):
+            second = np.asarray(np.load(result.path, mmap_mode="r"))
+            result = SecondMoments(result.rows, result.mean, second)
+        if result is not None:
+            self._results[tensor, probe] = result
+
+    def _keep_hidden(self, operator: Operator, replayed: Operator) -> None:
+        own, seen = ([*op.intermediates, *_state(op)] for op in (operator, replayed))
+        for tensor, twin in zip(own, seen, strict=True):
+            probes = self._probes.get(tensor, [])
+            earlier = self._results.get((tensor, Extent()))
+            for probe in probes:  # Whatever else was found describes the last step alone.
+                self._results.pop((tensor, probe), None)
+            if Extent() in probes and (ranges := [*filter(None, (earlier, twin.range))]):
+                lows, highs = zip(*ranges, strict=True)
+                self._results[tensor, Extent()] = Range(min(lows), max(highs))
+
+
+def _state(operator: Operator) -> list[Tensor]:
+    return [tensor for tensor in operator.inputs if tensor and tensor.is_variable]
+
+
+def _operands(operator: Operator) -> list[Tensor]:
+    """What the rest of the graph computes for it."""
+    return list(dict.fromkeys(tensor for tensor in operator.inputs if tensor and tensor.producer))
+
+
+def _replay(operator: Operator, spots: Mapping[Tensor, Spot]) -> Replay:
+    twins = {
+        tensor: Tensor(
+            str(place), tensor.dtype, tensor.shape, data=tensor.data, is_variable=tensor.is_variable
+        )
+        for place, tensor in enumerate(dict.fromkeys(operator.tensors()))
+    }
+    operands = _operands(operator)
+    axis = None
+    if len(operands[0].shape) == 3:  # A sequence, as opposed to one step of a batch.
+        axis = 0 if operator.options.get("time_major") else 1
+        for twin in (twins[operands[0]], twins[operator.outputs[0]]):
+            twin.shape = (*twin.shape[:axis], 1, *twin.shape[axis + 1 :])
+    alone = replace(
+        operator,
+        inputs=[tensor and twins[tensor] for tensor in operator.inputs],
+        outputs=[twins[tensor] for tensor in operator.outputs],
+        intermediates=[twins[tensor] for tensor in operator.intermediates],
+    )
+    graph = assemble([twins[tensor] for tensor in operands], [alone], alone.outputs)
+    return Replay(to_bytes(Model([graph])), [spots[tensor] for tensor in operands], axis)

@@ -1,0 +1,1 @@
+"""What runs in the child process. Importing these modules loads numpy and little else."""

@@ -1,0 +1,106 @@
+"""The child's side of comparison: runs models, and sums signal and noise."""
+
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...numerics.format import Array
+from ..program import Program, Spot, to_real
+from ..spool import Spool
+from .sweep import Run, Tick, sweep
+
+
+@dataclass
+class Tally:
+    """How one tensor differs between two models, over all samples so far."""
+
+    signal: float = 0.0
+    noise: float = 0.0
+    rows: int = 0
+    agreed: int = 0  # Rows whose largest value is in the same place.
+    runs: int = 0
+
+    def add(self, want: Array, got: Array) -> None:
+        self.runs += 1
+        if got.size != want.size:  # A result of another length has nothing in common with it.
+            got = np.zeros_like(want)
+        want, got = want.ravel(), got.ravel()
+        with np.errstate(all="ignore"):
+            if not np.isfinite(signal := _energy(want)):  # A mask's -inf is no part of the signal.
+                finite = np.isfinite(want)
+                want, got = want[finite], got[finite]
+                signal = _energy(want)
+            self.signal += signal
+            self.noise += _energy(want - got)
+
+    def add_choices(self, want: Array, got: Array) -> None:
+        if want.size:
+            wanted = np.atleast_1d(want).argmax(-1)
+            self.rows += wanted.size
+            if got.shape == want.shape:
+                self.agreed += int(np.sum(wanted == np.atleast_1d(got).argmax(-1)))
+
+    @property
+    def sqnr(self) -> float:
+        """In dB; -99 where the second model gave something that is not finite."""
+        with np.errstate(all="ignore"):
+            decibels = 10 * np.log10((self.signal + 1e-30) / (self.noise + 1e-30))
+        return float(np.nan_to_num(decibels, nan=-99, neginf=-99))
+
+
+def record(tick: Tick, program: Program, spool: Spool, path: Path) -> list[float]:
+    """Save each run's outputs as they are stored, and return the seconds that each run took."""
+    seconds = []
+    with path.open("wb") as file:
+        for run in sweep(tick, program, spool):
+            pickle.dump(_outputs(run), file, pickle.HIGHEST_PROTOCOL)
+            seconds.append(run.seconds)
+    return seconds
+
+
+def score(
+    tick: Tick, program: Program, spool: Spool, original: Program, recorded: Path
+) -> tuple[list[list[Tally]], list[float]]:
+    """A tally by entry and output against what `record` saved, and each run's seconds."""
+    tallies = [[Tally() for _ in call.outputs] for call in program.calls]
+    seconds = []
+    with recorded.open("rb") as file:
+        for run in sweep(tick, program, spool):
+            wants = zip(pickle.load(file), original.calls[run.entry].outputs, strict=True)
+            gots = zip(_outputs(run), run.call.outputs, strict=True)
+            for tally, *sides in zip(tallies[run.entry], wants, gots, strict=True):
+                if all(stored.dtype.kind not in "OSU" for stored, _ in sides):
+                    want, got = (to_real(x, port.format, np.float64) for x, port in sides)
+                    tally.add(want, got)
+                    tally.add_choices(want, got)
+            seconds.append(run.seconds)
+    return tallies, seconds
+
+
+def pair_up(
+    tick: Tick, programs: tuple[Program, Program], spool: Spool, pairs: list[tuple[Spot, Spot]]
+) -> list[Tally]:
+    """Run two models in step, and tally each pair of their tensors."""
+    tallies = [Tally() for _ in pairs]
+    sweeps = (sweep(tick, program, spool) for program in programs)
+    for first, second in zip(*sweeps, strict=True):
+        for tally, (left, right) in zip(tallies, pairs, strict=True):
+            if (left.graph, right.graph) == (first.call.graph, second.call.graph):
+                want = to_real(first.session.peek(left), left.format)
+                got = to_real(second.session.peek(right), right.format)
+                if want.size == got.size:
+                    tally.add(want, got)
+    return tallies
+
+
+def _outputs(run: Run) -> list[Array]:
+    return [run.session.output(run.call, port) for port in run.call.outputs]
+
+
+def _energy(values: Array) -> float:
+    energy = float(values @ values)
+    if 1e-25 < energy < np.inf or values.dtype == np.float64:
+        return energy
+    return _energy(values.astype(np.float64))  # The squares left the range of float32.

@@ -1,0 +1,112 @@
+"""LiteRT's interpreter. This is the only file that touches its private modules and methods."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+from ...numerics.format import Array, Range
+from ..program import Call, Port, Program, Spot, to_stored
+
+
+class LiteRTSession:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._tensors: dict[int, dict[str, int]] = {}
+        self.traced: dict[str, Range] = {}  # On the trace engine: what the last run touched.
+        self._load()
+
+    def _load(self) -> None:
+        engine, kinds = self._program.engine, OpResolverType
+        self._native: Any = None  # Free the old interpreter before the new one packs its weights.
+        interpreter = Interpreter(
+            self._program.path,
+            num_threads=self._program.threads,
+            experimental_op_resolver_type=(
+                kinds.AUTO if engine == "xnnpack" else kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+            ),
+            experimental_preserve_all_tensors=engine == "trace",
+        )
+        self._signatures = interpreter._get_full_signature_list()
+        self._native = interpreter._interpreter  # The public class reaches subgraph 0 only.
+        self._is_used = False
+
+    def reset(self, wholly: bool) -> None:
+        """Clear variable tensors and, if `wholly`, resource variables too."""
+        program = self._program
+        if self._is_used and (wholly if program.has_resources else program.has_inner_variables):
+            self._load()
+        elif self._is_used:
+            self._native.ResetVariableTensors()
+
+    def prepare(self, call: Call, inputs: Sequence[Array] = ()) -> None:
+        """Allocate for inputs of these shapes, or for the stored ones."""
+        for port, value in zip(call.inputs, inputs, strict=False):
+            index = self._index(call, "inputs", port)
+            if tuple(self._native.TensorSize(index, call.graph)) != value.shape:
+                shape = np.array(value.shape, np.int32)
+                self._native.ResizeInputTensor(index, shape, False, call.graph)
+        self._native.AllocateTensors(call.graph)
+
+    def run(self, call: Call, inputs: Sequence[Array]) -> None:
+        self._is_used = True
+        for port, value in zip(call.inputs, inputs, strict=True):
+            index = self._index(call, "inputs", port)
+            stored = to_stored(value, port.format, self._native.TensorType(index, call.graph))
+            self._native.SetTensor(index, stored, call.graph)
+        if self._program.engine == "trace":
+            self._trace(call.graph)
+        else:
+            self._native.Invoke(call.graph)
+
+    def _trace(self, graph: int) -> None:
+        from ai_edge_litert._pywrap_tfl_calibration import InvokeWithCalibration
+
+        found = InvokeWithCalibration(self._native.interpreter(), graph)
+        self.traced = {name: Range(seen.min, seen.max) for name, seen in found.items()}
+
+    def output(self, call: Call, port: Port) -> Array:
+        return self._read(self._index(call, "outputs", port), call.graph)
+
+    def peek(self, spot: Spot) -> Array:
+        """A view of a tensor, valid until the next run."""
+        if spot.graph not in self._tensors:
+            indices = range(self._native.NumTensors(spot.graph))
+            self._tensors[spot.graph] = {self._native.TensorName(i, spot.graph): i for i in indices}
+        index = self._tensors[spot.graph][spot.name]
+        try:
+            view: Array = self._native.tensor(self._native, index, spot.graph)
+        except ValueError:  # It has no elements, or its subgraph has given its memory back.
+            return np.empty(0, np.float32)
+        return view
+
+    def _read(self, index: int, graph: int) -> Array:
+        shape = self._native.TensorSize(index, graph)
+        return np.asarray(self._native.GetTensor(index, graph)) if all(shape) else np.empty(shape)
+
+    def _index(self, call: Call, side: str, port: Port) -> int:
+        if call.graph:
+            return int(self._signatures[call.key][side][port.name])
+        indices = self._native.InputIndices() if side == "inputs" else self._native.OutputIndices()
+        return int(indices[port.number])
+
+
+class LoggingSession:
+    """Runs a float model on the only kernels that report their operators' intermediates."""
+
+    def __init__(self, content: bytes) -> None:
+        from ai_edge_litert._pywrap_tensorflow_lite_calibration_wrapper import CalibrationWrapper
+
+        self._content = content  # The wrapper only borrows it.
+        self._wrapper = CalibrationWrapper(content, [], [])
+
+    def reset(self) -> None:
+        self._wrapper.Prepare()
+
+    def run(self, inputs: list[Array]) -> None:
+        self._wrapper.FeedTensor(inputs)
+
+    def annotated_model(self) -> bytes:
+        """The model, with the range of every tensor so far stored in it."""
+        return bytes(self._wrapper.Calibrate())

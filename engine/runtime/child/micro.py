@@ -1,0 +1,64 @@
+"""The TFLite Micro interpreter, from the `micro` extra."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tflite_micro.python.tflite_micro.runtime import Interpreter
+
+from ...numerics.format import Array
+from ..program import Call, Port, Program, Spot, to_stored
+from .log import printed_since
+
+ARENAS = 1 << 22, 1 << 26, 1 << 30  # Only the pages that a model touches cost anything.
+
+
+class MicroSession:
+    def __init__(self, program: Program) -> None:
+        self._native = _load(Path(program.path).read_bytes())
+        self._has_resources = program.has_resources
+
+    def reset(self, wholly: bool) -> None:
+        if wholly or not self._has_resources:  # It can only clear both kinds of state at once.
+            self._native.reset()
+
+    def prepare(self, call: Call, inputs: Sequence[Array] = ()) -> None:
+        if inputs and call.graph:
+            raise ValueError(f"TFLite Micro runs only the first signature, not {call.key!r}")
+        for port, value in zip(call.inputs, inputs, strict=False):
+            shape = self._native.get_input_details(port.number)["shape"].tolist()
+            if shape != list(value.shape):
+                raise ValueError(
+                    f"TFLite Micro cannot resize input {port.name!r} from {shape} to "
+                    f"{list(value.shape)}; convert the model with a fixed shape"
+                )
+
+    def run(self, call: Call, inputs: Sequence[Array]) -> None:
+        for port, value in zip(call.inputs, inputs, strict=True):
+            dtype = self._native.get_input_details(port.number)["dtype"]
+            self._native.set_input(to_stored(value, port.format, dtype), port.number)
+        start = os.fstat(2).st_size
+        try:
+            self._native.invoke()
+        except RuntimeError as error:
+            raise RuntimeError(printed_since(start) or error) from None
+
+    def output(self, call: Call, port: Port) -> Array:
+        return np.array(self._native.get_output(port.number))
+
+    def peek(self, spot: Spot) -> Array:
+        raise NotImplementedError("TFLite Micro reuses the memory of inner tensors")
+
+
+def _load(content: bytes) -> Any:
+    for arena in ARENAS:
+        start = os.fstat(2).st_size
+        try:
+            return Interpreter.from_bytes(content, arena_size=arena)
+        except RuntimeError as error:
+            reason = printed_since(start) or str(error)  # The exception itself gives no cause.
+            if "Requested:" not in reason and "allocate" not in reason:
+                break
+    raise RuntimeError(reason)

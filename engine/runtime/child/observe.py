@@ -1,0 +1,160 @@
+"""The child's side of calibration: feeds watched tensors to their accumulators."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from math import isfinite
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...numerics.format import Array, Range
+from ...numerics.statistics import Accumulator, Extent, Probe, SecondMoments
+from ..program import Program, Spot, to_real
+from ..spool import Spool
+from .sweep import Run, Tick, sweep
+
+MAPPED_FROM = 1 << 20  # Bytes. Larger results go back through a file, not through the pipe.
+
+
+class Replay(NamedTuple):
+    """An operator with hidden intermediates, cut out as a model that takes one time step."""
+
+    model: bytes
+    operands: list[Spot]
+    time_axis: int | None  # Of the first operand.
+
+
+class Plan(NamedTuple):
+    watches: list[tuple[Spot, list[Probe]]]
+    replays: list[Replay]
+    folder: Path  # For large results.
+    threads: int
+
+
+class Mapped(NamedTuple):
+    """`SecondMoments` whose matrix is in a file."""
+
+    rows: int
+    mean: Array
+    path: Path
+
+
+class Findings(NamedTuple):
+    results: list[list[Any]]  # By watch, then by probe.
+    replayed: list[bytes | None]  # Each replay's model, with ranges stored in it.
+
+
+def observe(tick: Tick, program: Program, spool: Spool, plan: Plan) -> Findings:
+    runs: Counter[int] = Counter()
+    for record in spool.records:
+        runs[program.calls[record.entry].graph] += record.steps
+    kind = _TracedWatch if program.engine == "trace" else _Watch
+    watches = [kind(spot, probes, runs[spot.graph] or spool.steps) for spot, probes in plan.watches]
+    steppers = [_Stepper(replay) for replay in plan.replays]
+    _feed(tick, program, spool, [*watches, *steppers])
+
+    def finish(place: int) -> list[Any]:
+        results = enumerate(watches[place].results())
+        return [_shipped(result, plan.folder / f"{place}-{n}.npy") for n, result in results]
+
+    results = []
+    with ThreadPoolExecutor(plan.threads) as pool:
+        for finished in pool.map(finish, range(len(watches))):
+            results.append(finished)
+            tick(spool.steps - 1)
+    return Findings(results, [stepper.result() for stepper in steppers])
+
+
+def _feed(tick: Tick, program: Program, spool: Spool, observers: "list[_Watch | _Stepper]") -> None:
+    """Its own function, so that the interpreters are freed before the results are worked out."""
+    for run in sweep(tick, program, spool):
+        for observer in observers:
+            observer.see(run)
+
+
+def _shipped(result: Any, path: Path) -> Any:
+    if not isinstance(result, SecondMoments) or result.second.nbytes < MAPPED_FROM:
+        return result
+    np.save(path, result.second)
+    return Mapped(result.count, result.mean, path)
+
+
+def _traced(run: Run) -> dict[str, Range]:
+    return getattr(run.session, "traced", {})
+
+
+def _values(run: Run, spot: Spot) -> Array | None:
+    """A tensor's real values, if this run computed it."""
+    if spot.graph != run.call.graph and spot.name not in _traced(run):
+        return None
+    return to_real(run.session.peek(spot), spot.format)
+
+
+class _Watch:
+    def __init__(self, spot: Spot, probes: list[Probe], runs: int) -> None:
+        self._spot = spot
+        self._accumulators: dict[Probe, Accumulator] = {p: p.accumulator(runs) for p in probes}
+
+    def see(self, run: Run) -> None:
+        if (values := _values(run, self._spot)) is not None:
+            for accumulator in self._accumulators.values():
+                accumulator.add(values)
+
+    def results(self) -> list[Any]:
+        return [self._accumulators.pop(probe).result() for probe in list(self._accumulators)]
+
+
+class _TracedWatch(_Watch):
+    """A tensor in a called subgraph. The trace has its range over all calls, memory its last value.
+
+    Where that value does not span the range, only `Extent` has a true answer.
+    """
+
+    _is_partial = False
+
+    def see(self, run: Run) -> None:
+        traced = _traced(run).get(self._spot.name)
+        if traced is None:
+            return
+        values = to_real(run.session.peek(self._spot), self._spot.format)
+        last = Extent().accumulator(1)
+        last.add(values)
+        ends = zip(traced, last.result() or (None, None), strict=True)
+        is_whole = values.size and all(end == seen or not isfinite(end) for end, seen in ends)
+        self._is_partial |= not is_whole
+        for probe, accumulator in self._accumulators.items():
+            if probe == Extent():
+                accumulator.add(np.array(traced))
+            if probe == Extent() or not self._is_partial:
+                accumulator.add(values)
+
+    def results(self) -> list[Any]:
+        served = [probe == Extent() or not self._is_partial for probe in self._accumulators]
+        return [found if ok else None for found, ok in zip(super().results(), served, strict=True)]
+
+
+class _Stepper:
+    """Repeats an operator's work one time step at a time, so that its state is seen after each."""
+
+    def __init__(self, replay: Replay) -> None:
+        from .litert import LoggingSession
+
+        self._replay, self._has_run = replay, False
+        self._session = LoggingSession(replay.model)
+
+    def see(self, run: Run) -> None:
+        found = [_values(run, spot) for spot in self._replay.operands]
+        operands = [x for x in found if x is not None and x.size and np.isfinite(x).all()]
+        if len(operands) < len(found):
+            return
+        first, *rest = operands
+        if run.step == 0 or not self._has_run:
+            self._session.reset()
+        axis = self._replay.time_axis
+        for moment in [first] if axis is None else np.split(first, first.shape[axis], axis):
+            self._session.run([np.ascontiguousarray(moment), *rest])
+        self._has_run = True
+
+    def result(self) -> bytes | None:
+        return self._session.annotated_model() if self._has_run else None

@@ -1,0 +1,185 @@
+"""One reusable child process for everything that runs a model, since runtimes abort on some."""
+
+import os
+import pickle
+import re
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from tempfile import TemporaryDirectory
+from typing import IO, Any, Self, TypeVar, TypeVarTuple
+
+from ..errors import ModelError, RequestError
+
+Progress = Callable[[str, int, int], None]  # A label, how much is done, and out of how much.
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
+_CHATTER = re.compile(r"\s*$|INFO|VERBOSE|WARNING|[IW]\d{4} ")
+
+
+class RunError(ModelError):
+    """The runtime refused a model, failed on a sample, or died."""
+
+
+class HangError(ModelError):
+    """The runtime stopped answering."""
+
+
+class Runner:
+    """Runs tasks in a child that starts on first need, and again after it has died.
+
+    `timeout` is how many seconds the child may stay silent: loading a model, or on one sample.
+    """
+
+    def __init__(
+        self,
+        progress: Progress | None = None,
+        threads: int | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        self.threads = threads or min(os.cpu_count() or 1, 8)
+        self._progress = progress or (lambda label, done, total: None)
+        self._timeout = timeout or _configured_timeout()
+        self._child: _Child | None = None
+        self._serials = count()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+        if folder := vars(self).pop("_folder", None):
+            folder.cleanup()
+
+    @cached_property
+    def _folder(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix="qrewrite-", ignore_cleanup_errors=True)
+
+    @property
+    def directory(self) -> Path:
+        """A folder that lasts as long as the runner."""
+        return Path(self._folder.name)
+
+    @property
+    def pid(self) -> int | None:
+        """The child's process id, while there is a child."""
+        return self._child.process.pid if self._child else None
+
+    def scratch(self, suffix: str = "") -> Path:
+        """An unused path in `directory`."""
+        return self.directory / f"scratch-{next(self._serials)}{suffix}"
+
+    def start(self) -> None:
+        """Have the child load its libraries now, without waiting for it."""
+        self._running_child()
+
+    def call(
+        self,
+        label: str,
+        total: int,
+        task: Callable[[Callable[[int], None], *Arguments], Result],
+        *arguments: *Arguments,
+    ) -> Result:
+        """Run `task(tick, *arguments)` in the child. It calls `tick(done)` to show it is alive."""
+        child = self._running_child()
+        try:
+            child.send(pickle.dumps((task, arguments), pickle.HIGHEST_PROTOCOL))
+            kind, value = "progress", 0
+            while kind == "progress":
+                self._progress(label, value, total)
+                kind, value = child.replies.get(timeout=self._timeout)
+            if kind == "death":
+                raise RunError(child.obituary())
+        except Empty:
+            self._stop()
+            raise HangError(
+                f"the runtime gave no answer for {self._timeout:g} seconds and was stopped. The "
+                "model may loop forever; if it is only slow, set QREWRITE_TIMEOUT to more seconds"
+            ) from None
+        except BaseException:
+            self._stop()
+            raise
+        if kind == "error":
+            raise RunError(" ".join(str(value).split()))
+        self._progress(label, total, total)
+        return value  # type: ignore[return-value]  # Only the task knows what it pickled.
+
+    def _running_child(self) -> "_Child":
+        if self._child and self._child.process.poll() is not None:
+            self._stop()
+        self._child = self._child or _Child(self.directory, self._timeout)
+        return self._child
+
+    def _stop(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            child.kill()
+
+
+class _Child:
+    def __init__(self, directory: Path, timeout: float) -> None:
+        self._log, self._log_start = directory / "child.log", 0
+        module = f"{__package__}.child"
+        environment = os.environ | {
+            "PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path))),
+            # Tasks divide their own work, so that no sum depends on the number of threads.
+            "OPENBLAS_NUM_THREADS": "1",
+            "OMP_NUM_THREADS": "1",
+            "VECLIB_MAXIMUM_THREADS": "1",
+        }
+        with self._log.open("w+b") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, str(directory), str(timeout)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=environment,
+                start_new_session=True,  # Ctrl-C is for the parent, which then ends the child.
+            )
+        self.replies: SimpleQueue[tuple[str, Any]] = SimpleQueue()
+        threading.Thread(target=self._listen, args=[self.process.stdout], daemon=True).start()
+
+    def _listen(self, pipe: IO[bytes]) -> None:
+        with pipe, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                self.replies.put(pickle.load(pipe))
+        self.replies.put(("death", None))
+
+    def send(self, request: bytes) -> None:
+        assert self.process.stdin
+        self._log_start = self._log.stat().st_size
+        with suppress(BrokenPipeError):  # `_listen` reports the death.
+            pickle.dump(request, self.process.stdin)
+            self.process.stdin.flush()
+
+    def obituary(self) -> str:
+        """How the child died, with the last that it printed during this request."""
+        status = self.process.wait()
+        cause = f"exit status {status}" if status >= 0 else signal.Signals(-status).name
+        if cause == "SIGKILL":
+            return "the runtime was killed (SIGKILL), perhaps for lack of memory"
+        printed = self._log.read_bytes()[self._log_start :].decode(errors="replace")
+        last_words = [line.strip() for line in printed.splitlines() if not _CHATTER.match(line)]
+        return ": ".join([f"the runtime crashed ({cause})", *last_words[-2:]])
+
+    def kill(self) -> None:
+        assert self.process.stdin
+        self.process.kill()
+        self.process.wait()
+        with suppress(BrokenPipeError):
+            self.process.stdin.close()
+
+
+def _configured_timeout() -> float:
+    text = os.environ.get("QREWRITE_TIMEOUT", "120")
+    if not re.fullmatch(r"[1-9]\d{0,5}", text):
+        raise RequestError(f"QREWRITE_TIMEOUT is {text!r}; give whole seconds, from 1 to 999999")
+    return float(text)

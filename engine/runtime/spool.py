@@ -1,0 +1,43 @@
+"""Checked samples in a temporary file, which both processes read one at a time."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from ..numerics.format import Array
+
+
+class Sample(NamedTuple):
+    """Real values for one run of the model, or for each run of a sequence."""
+
+    number: int  # Its place in the user's data, from 0.
+    entry: int  # Which of the model's entries takes it.
+    steps: list[list[Array]]  # For each run, the inputs in the entry's order.
+    is_sequence: bool  # Whether it starts from the model's initial state.
+
+
+class Record(NamedTuple):
+    """Where a sample lies in the file, and what can be known of it without reading it."""
+
+    offset: int
+    entry: int
+    steps: int
+    is_sequence: bool
+
+
+@dataclass(frozen=True)
+class Spool:
+    path: str
+    records: Sequence[Record]
+
+    def __iter__(self) -> Iterator[Sample]:
+        with Path(self.path).open("rb") as file:
+            for record in self.records:
+                file.seek(record.offset)
+                yield pickle.load(file)
+
+    @property
+    def steps(self) -> int:
+        return sum(record.steps for record in self.records)

@@ -1,0 +1,148 @@
+"""Gets a model ready for the child: pairs its interface with the samples, and exposes tensors."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from math import prod
+from pathlib import Path
+from typing import TypeVar
+
+from ..errors import ModelError
+from ..ir.edit import Editor, schedule
+from ..ir.graph import OUTPUT, Operator, Tensor
+from ..ir.model import Model
+from ..tflite.writer import write
+from .interface import Entry, Slot, entries, has_resources, has_state
+from .program import Call, Port, Program, Spot
+from .runner import RunError, Runner
+from .samples import Samples
+
+Item = TypeVar("Item")
+
+WATCH_BUDGET = 768 << 20  # Bytes of watched tensors and their statistics in one pass.
+LANE_BUDGET = 256 << 20  # Bytes that interpreters running side by side may take between them.
+
+_READABLE = frozenset(
+    ["float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "bool"]
+)
+
+
+def program(
+    path: Path, model: Model, interface: Sequence[Entry], engine: str, cores: int, watched: int = 0
+) -> Program:
+    """How to run the file `path`, which holds `model`, on samples that are meant for `interface`.
+
+    Whole samples divide among cores better than operators do, but each lane packs its own weights.
+    """
+    affordable = LANE_BUDGET // (2 * path.stat().st_size + watched + 1)
+    lanes = 1 if has_state(model) or engine == "micro" else max(1, min(cores, affordable))
+    own = entries(model)
+    inner = (tensor for graph in model.graphs[1:] for tensor in graph.tensors)
+    return Program(
+        str(path.absolute()),
+        [_call(wanted, own, place) for place, wanted in enumerate(interface)],
+        engine,
+        lanes,
+        threads=cores // lanes if engine == "xnnpack" else 1,
+        has_resources=has_resources(model),
+        has_inner_variables=any(tensor.is_variable for tensor in inner),
+    )
+
+
+def _call(wanted: Entry, own: list[Entry], place: int) -> Call:
+    found = [entry for entry in own if entry.key == wanted.key] or own[place : place + 1]
+    if not found:
+        raise ModelError(f"the models differ: only one has the signature {wanted.key!r}")
+    entry = found[0]
+    inputs, outputs = _ports(wanted.inputs, entry.inputs), _ports(wanted.outputs, entry.outputs)
+    return Call(entry.key, entry.graph, inputs, outputs)
+
+
+def _ports(wanted: list[Slot], own: list[Slot]) -> list[Port]:
+    """Other tools reorder and rename ports, so pair by name, by tensor name, and last by place."""
+    if len(wanted) != len(own):
+        lists = " and ".join(f"({', '.join(map(str, slots))})" for slots in (wanted, own))
+        raise ModelError(f"the models differ: they take or give {lists}")
+    keys: list[Callable[[Slot], object]] = [
+        lambda slot: slot.name,
+        lambda slot: slot.tensor.name,
+        lambda slot: slot.port,
+    ]
+    for key in keys:
+        by_key = {key(slot): slot for slot in own}
+        if len(by_key) == len(own) and by_key.keys() == set(map(key, wanted)):
+            own = [by_key[key(slot)] for slot in wanted]
+            break
+    return [Port(slot.port, slot.name, slot.tensor.format) for slot in own]
+
+
+def on_either_engine(attempt: Callable[[str], Item]) -> Item:
+    """Try XNNPACK, then the CPU kernels. Each runs some models that the other refuses."""
+    try:
+        return attempt("xnnpack")
+    except RunError:
+        with suppress(RunError):
+            return attempt("cpu")
+        raise
+
+
+def spots(model: Model) -> dict[Tensor, Spot]:
+    """Where to find each tensor that can be read, in the file that `exposing` writes."""
+    return {
+        tensor: Spot(index, f"{index}:{place}", tensor.format)
+        for index, graph in enumerate(model.graphs)
+        for place, tensor in enumerate(graph.tensors)
+        if tensor.dtype in _READABLE
+    }
+
+
+@contextmanager
+def exposing(runner: Runner, model: Model, tensors: Iterable[Tensor]) -> Iterator[Path]:
+    """A temporary copy of the model, in which these tensors are outputs and so outlast a run."""
+    exposed, twin = set(tensors), model.copy()
+    for index, (graph, copy) in enumerate(zip(model.graphs, twin.graphs, strict=True)):
+        editor, outputs, end = Editor(copy), graph.outputs, len(graph.nodes)
+        already, port = set(outputs), len(outputs)
+        for place, (old, new) in enumerate(zip(graph.tensors, list(copy.tensors), strict=True)):
+            new.name = f"{index}:{place}"
+            if old in exposed and old not in already and not old.is_variable:
+                editor.add(Operator(OUTPUT, [new], [], {"index": port}), end)
+                port += 1
+        schedule(copy)
+    path = runner.scratch(".tflite")
+    try:
+        _save(replace(twin, metadata=[]), path)
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def _save(model: Model, path: Path) -> None:
+    try:
+        with path.open("wb") as file:
+            write(model, file)
+    except OSError as error:
+        raise ModelError(
+            f"cannot write a working copy of the model in {path.parent.parent}: {error.strerror}. "
+            "Make room there, or set TMPDIR to another folder"
+        ) from None
+
+
+def growth(samples: Samples) -> float:
+    """How much larger than their stored shapes tensors may be, where shapes are dynamic."""
+    slots = [slot for entry in samples.interface for slot in entry.inputs]
+    stored = max((prod(slot.tensor.shape) for slot in slots), default=1)
+    return max(1.0, samples.largest_input / max(stored, 1))
+
+
+def in_groups(costs: dict[Item, int]) -> list[list[Item]]:
+    """Runs of items, each within the budget of one pass."""
+    groups: list[list[Item]] = []
+    room = 0
+    for item, cost in costs.items():
+        if not groups or cost > room:
+            groups.append([])
+            room = WATCH_BUDGET
+        groups[-1].append(item)
+        room -= cost
+    return groups
