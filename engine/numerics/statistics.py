@@ -5,6 +5,7 @@ and leaves out what is not finite. The result is None where there is no answer.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from math import gcd, inf, isfinite, prod
 from typing import Any, NamedTuple, Protocol
 
@@ -87,7 +88,7 @@ class Histogram(Probe):
     """Asks for `Bins`. The tails are counted exactly, the bulk of a big tensor by estimate."""
 
     def accumulator(self, samples: int) -> Accumulator:
-        return _Histogram()
+        return _Histogram(samples)
 
     def footprint(self, shape: tuple[int, ...]) -> int:
         return 4 * _Histogram.BACKLOG
@@ -169,42 +170,48 @@ class _ChannelExtent:
 class _Histogram:
     """A value's bin is its nearest bfloat16, so no range need be known beforehand."""
 
-    BULK = 4096  # Values drawn from each array to stand for all but its tails.
-    TAIL = 16  # How many of those, at either end, mark where a tail begins.
+    BULK = 1 << 17  # Values drawn, over all arrays, to stand for everything but the tails.
+    TAIL = 256  # One in this many values, at either end, belongs to a tail.
     BACKLOG = 1 << 15
     LARGEST = 3.38e38  # Anything beyond would round to infinity.
 
-    def __init__(self) -> None:
+    def __init__(self, samples: int) -> None:
+        self._draws = min(max(self.BULK // max(samples, 1), 1024), 1 << 14)
         self._keys: Array = np.empty(0, np.uint16)
         self._counts: Array = np.empty(0)
         self._backlog: list[tuple[Array, float]] = []
         self._waiting = self._turn = 0
 
     def add(self, values: Array) -> None:
-        flat = values.reshape(-1).astype(np.float32, copy=False)
+        flat, tail = values.reshape(-1).astype(np.float32, copy=False), self._draws // self.TAIL
         self._turn += 1
-        if flat.size <= 2 * self.BULK:
-            return self._count(flat, 1)
-        drawn = flat[spread(flat.size, self.BULK, self._turn)]
-        ordered = np.sort(drawn[np.isfinite(drawn)])
-        if ordered.size <= 2 * self.TAIL:
-            return self._count(flat, 1)
-        low, high = ordered[self.TAIL], ordered[-1 - self.TAIL]
-        self._count(flat[np.flatnonzero((flat < low) | (flat > high))], 1)
-        self._count(ordered[(ordered >= low) & (ordered <= high)], flat.size / self.BULK)
+        if flat.size <= 2 * self._draws:
+            return self._count(flat.copy(), 1)
+        drawn = flat.take(spread(flat.size, self._draws, self._turn))
+        drawn.sort()
+        if not (isfinite(drawn[0]) and isfinite(drawn[-1])):
+            return self.add(flat[np.isfinite(flat)])
+        low, high = drawn[tail], drawn[-1 - tail]
+        self._count(flat.compress((flat < low) | (flat > high)), 1)
+        bulk = drawn[drawn.searchsorted(low) : drawn.searchsorted(high, "right")]
+        self._count(bulk, flat.size / self._draws)
 
     def _count(self, values: Array, weight: float) -> None:
-        bits = values[np.isfinite(values)].clip(-self.LARGEST, self.LARGEST).view(np.uint32)
-        self._backlog.append((((bits + 0x8000) >> 16).astype(np.uint16), weight))
-        self._waiting += bits.size + 64
+        self._backlog.append((values, weight))
+        self._waiting += values.size + 64
         if self._waiting > self.BACKLOG:
             self._settle()
 
     def _settle(self) -> None:
-        keys = np.concatenate([self._keys, *(keys for keys, _ in self._backlog)])
-        weights = [np.full(keys.size, weight) for keys, weight in self._backlog]
+        if not self._backlog:
+            return
+        arrays, weights = zip(*self._backlog, strict=True)
+        values = np.concatenate(arrays)
+        shares = np.repeat(weights, [array.size for array in arrays]) * np.isfinite(values)
+        bits = values.clip(-self.LARGEST, self.LARGEST).view(np.uint32)
+        keys = np.concatenate([self._keys, ((bits + 0x8000) >> 16).astype(np.uint16)])
         keys[keys == 0x8000] = 0  # Negative zero.
-        counts = np.bincount(keys, np.concatenate([self._counts, *weights]))
+        counts = np.bincount(keys, np.concatenate([self._counts, shares]))
         self._keys = np.flatnonzero(counts > 0).astype(np.uint16)
         self._counts, self._backlog, self._waiting = counts[self._keys], [], 0
 
@@ -238,8 +245,7 @@ class _Moments:
         if not fits or width != self._batch.shape[1]:
             self._is_ragged = True
             return
-        # A product costs rows * width ** 2, and fewer rows than columns leave it singular.
-        budget = 4096 if probe.grouped else min(max(int(4e10) // width**2, 4096), 20000)
+        budget = 4096 if probe.grouped else _row_budget(width)
         quota = (self._turn + 1) * budget // self._samples - self._turn * budget // self._samples
         self._turn += 1
         if probe.window:
@@ -281,11 +287,17 @@ class _Moments:
         return SecondMoments(self._count, mean, second / np.float32(self._count))
 
 
+def _row_budget(width: int) -> int:
+    """A product costs rows * width ** 2, but with far fewer rows than columns it says little."""
+    return min(max(int(4e10) // max(width, 1) ** 2, 4096), 20000)
+
+
 def _batch_rows(width: int) -> int:
     """Wide rows are all kept for one product: they take no more room than its partial sums."""
-    return max(1024, 2 * width)
+    return min(max(1024, 2 * width), _row_budget(width) + 1)
 
 
+@lru_cache(64)  # A model has few different sizes, and all its tensors are on the same turn.
 def spread(total: int, count: int, turn: int = 0) -> Array:
     """Up to `count` different positions below `total`, and others on each `turn`.
 

@@ -1,0 +1,198 @@
+"""Calibrated ranges as a file, so that shards of the data can run anywhere and be merged."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from ..errors import DataError
+from ..ir.graph import Graph, Tensor
+from ..ir.model import Model
+from ..numerics.format import Range
+
+FORMAT, VERSION = "qrewrite-statistics", 1
+MAX_BYTES = 256 << 20
+
+_FLOAT32_MAX = 3.4028235e38
+_Count = Annotated[int, Field(ge=0)]
+_Real = Annotated[float, Field(ge=-_FLOAT32_MAX, le=_FLOAT32_MAX, allow_inf_nan=False)]
+_REDO = "Make it again with `qrewrite calibrate`"
+
+
+class Key(NamedTuple):
+    """A tensor by structure, since names may repeat. `id` counts in order of first use."""
+
+    graph: int
+    id: int
+    intermediate: int = -1  # Of the operator whose first result is `id`.
+
+
+@dataclass(frozen=True)
+class Statistics:
+    fingerprint: str
+    samples: int
+    ranges: dict[Key, Range]
+    names: dict[Key, str] = field(compare=False)  # For whoever reads the file.
+    source: str = field(default="the statistics", compare=False)
+
+
+def collect(
+    model: Model, ranges: Mapping[Tensor, Range] | None = None, samples: int = 0
+) -> Statistics:
+    """These ranges of the model's tensors or, by default, those that it stores."""
+    found, names = {}, {}
+    for key, tensor in _keyed(model):
+        seen = tensor.range if ranges is None else ranges.get(tensor)
+        if seen and -_FLOAT32_MAX <= seen.min <= seen.max <= _FLOAT32_MAX:
+            found[key], names[key] = Range(float(seen.min), float(seen.max)), tensor.name
+    return Statistics(fingerprint(model), samples, found, names)
+
+
+def merge(shards: Sequence[Statistics]) -> Statistics:
+    """What one run over all the shards' samples gives."""
+    first = shards[0]
+    ranges: dict[Key, Range] = {}
+    names: dict[Key, str] = {}
+    for shard in shards:
+        if shard.fingerprint != first.fingerprint:
+            raise DataError(
+                f"{first.source} and {shard.source} were measured on different models. "
+                "Calibrate every shard with the same model file"
+            )
+        names = shard.names | names
+        for key, new in shard.ranges.items():
+            old = ranges.get(key, new)
+            ranges[key] = Range(min(old.min, new.min), max(old.max, new.max))
+    samples = sum(shard.samples for shard in shards)
+    return Statistics(first.fingerprint, samples, ranges, names, first.source)
+
+
+def apply(statistics: Statistics, model: Model) -> None:
+    """Set the range of each tensor that the statistics cover."""
+    if statistics.fingerprint != (own := fingerprint(model)):
+        raise DataError(
+            f"{statistics.source}: measured on another model, whose operators or weights differ "
+            f"(fingerprint {statistics.fingerprint[:12]!r}, not {own[:12]!r}). {_REDO}"
+        )
+    for key, tensor in _keyed(model):
+        tensor.range = statistics.ranges.get(key, tensor.range)
+
+
+def fingerprint(model: Model) -> str:
+    """A hash of what the model computes. Names, ranges, metadata and intermediates are no part."""
+    state = hashlib.sha256()
+    for graph in model.graphs:
+        ids = _ids(graph)
+        facts: list[object] = [
+            (t.dtype, t.shape, t.is_variable, t.data and t.data.digest(), _scaling(t)) for t in ids
+        ]
+        for node in graph.nodes:
+            edges = [[t and ids[t] for t in side] for side in (node.inputs, node.outputs)]
+            facts.append((node.kind, sorted(node.options.items()), edges))
+        state.update(repr(facts).encode())
+    return state.hexdigest()
+
+
+def _scaling(tensor: Tensor) -> object:
+    format = tensor.format
+    return format and (format.axis, format.block, format.scale.tobytes(), format.zero.tobytes())
+
+
+def _ids(graph: Graph) -> dict[Tensor, int]:
+    used = (tensor for node in graph.nodes for tensor in (*node.inputs, *node.outputs) if tensor)
+    return {tensor: number for number, tensor in enumerate(dict.fromkeys(used))}
+
+
+def _keyed(model: Model) -> Iterator[tuple[Key, Tensor]]:
+    for index, graph in enumerate(model.graphs):
+        ids = _ids(graph)
+        yield from ((Key(index, number), tensor) for tensor, number in ids.items())
+        for node in graph.nodes:
+            for place, tensor in enumerate(node.intermediates if node.outputs else ()):
+                yield Key(index, ids[node.outputs[0]], place), tensor
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class _Row(_Strict):
+    subgraph: _Count
+    id: _Count
+    intermediate: int = -1
+    name: str = ""
+    min: _Real
+    max: _Real
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if self.min > self.max:
+            raise ValueError("min is greater than max")
+        return self
+
+
+class _File(_Strict):
+    format: Literal["qrewrite-statistics"]
+    version: Literal[1]
+    model: str
+    samples: _Count
+    tensors: list[_Row]
+
+
+def dump(statistics: Statistics) -> str:
+    """JSON with one tensor a line, which `load` reads back exactly."""
+    rows = (
+        _Row(
+            subgraph=key.graph,
+            id=key.id,
+            intermediate=key.intermediate,
+            name=statistics.names.get(key, ""),
+            min=low,
+            max=high,
+        ).model_dump(exclude_defaults=True)
+        for key, (low, high) in sorted(statistics.ranges.items())
+    )
+    head = {"format": FORMAT, "version": VERSION, "model": statistics.fingerprint}
+    opening = json.dumps(head | {"samples": statistics.samples}, indent=2).removesuffix("\n}")
+    lines = ",\n".join(f"    {json.dumps(row)}" for row in rows)
+    return f'{opening},\n  "tensors": [\n{lines}\n  ]\n}}\n'
+
+
+def load(path: Path | str) -> Statistics:
+    file, ranges, names = _parse(Path(path)), {}, {}
+    for row in file.tensors:
+        key = Key(row.subgraph, row.id, row.intermediate)
+        if key in ranges:
+            raise DataError(f"{path} lists tensor {row.id} of subgraph {key.graph} twice. {_REDO}")
+        ranges[key], names[key] = Range(row.min, row.max), row.name
+    return Statistics(file.model, file.samples, ranges, names, str(path))
+
+
+def _parse(path: Path) -> _File:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise DataError(f"{path} is over {MAX_BYTES >> 20} MiB, too large to be statistics")
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise DataError(
+            f"{path} is not a statistics file, which is JSON: {error}. {_REDO}"
+        ) from None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise DataError(f"{path} is JSON, but not a statistics file. {_REDO}")
+    if isinstance(version := content.get("version"), int) and version > VERSION:
+        raise DataError(
+            f"{path} has version {version} of the format, and this release reads only version "
+            f"{VERSION}. Upgrade qrewrite"
+        )
+    try:
+        return _File.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise DataError(f"{path} is damaged at {where}: {first['msg']}. {_REDO}") from None
