@@ -1,0 +1,139 @@
+"""From `builtin`, a file or a folder to one rule set, following `extends`."""
+
+import os
+from collections.abc import Iterator
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from ..errors import RuleError
+from .code import Code
+from .ruleset import Function, RuleSet, signature
+from .schema import RuleFile
+from .source import MistakeError, MistakesError, Text, unknown
+from .validation import validate
+from .yaml_tree import read_tree
+
+BUILTIN = "builtin"
+MAX_EXTENDS_DEPTH = 100
+_SUFFIXES = (".yaml", ".yml")
+
+
+def load(source: str | os.PathLike[str]) -> tuple[RuleSet, list[MistakeError]]:
+    """The rule set and its mistakes. Raises if any file could not be read at all."""
+    loader = _Loader()
+    if source == BUILTIN:
+        loader.add_builtin()
+    elif Path(source).exists():
+        loader.add_layer(Path(source))
+    else:
+        raise RuleError(f"no rules at {source}; give a folder, a .yaml file or `{BUILTIN}`")
+    if loader.unreadable:
+        raise MistakesError(loader.unreadable + loader.mistakes)
+    return loader.rules, loader.mistakes
+
+
+class _Loader:
+    """A layer is a file or a folder. It replaces what it extends, and never its own names."""
+
+    def __init__(self) -> None:
+        self.rules = RuleSet()
+        self.mistakes: list[MistakeError] = []
+        self.unreadable: list[MistakeError] = []
+        self._installed = Path(str(resources.files("qrewrite.rules"))).resolve()
+        self._open: list[Path] = []
+        self._read: set[Path] = set()
+
+    def add_builtin(self) -> None:
+        self.add_layer(self._installed, installed=True)
+
+    def add_layer(self, path: Path, installed: bool = False) -> None:
+        self._open.append(path.resolve())
+        files = [(name, file) for name in _files(path) for file in self._parse(name, installed)]
+        for name, file in files:
+            for base in file.extends:
+                self._extend(base, name, installed)
+        own: dict[tuple[str, str], Text] = {}
+        for _, file in files:
+            for word in file.disable:
+                self._disable(word)
+        for _, file in files:
+            for section, key, definition in self._definitions(file):
+                if (first := own.setdefault((section, key), key)) is not key:
+                    message = f"`{key}` is already defined at {first.position}; rename one"
+                    self.mistakes.append(MistakeError(key.position, message))
+                elif section == "settings" and key in self.rules.settings:
+                    self.rules.overrides[key] = definition
+                else:
+                    getattr(self.rules, section).pop(key, None)
+                    getattr(self.rules, section)[key] = definition
+        self._open.pop()
+
+    def _parse(self, path: Path, installed: bool) -> list[RuleFile]:
+        if path.resolve() in self._read:
+            return []
+        self._read.add(path.resolve())
+        name = os.path.relpath(path, self._installed.parent) if installed else str(path)
+        try:
+            return [validate(document) for document in read_tree(path, name, installed)]
+        except MistakeError as mistake:
+            self.unreadable.append(mistake)
+        except MistakesError as error:
+            self.unreadable += error.mistakes
+        return []
+
+    def _extend(self, base: Text, origin: Path, installed: bool) -> None:
+        path = Path(os.path.normpath(origin.parent / Path(base).expanduser()))
+        if base == BUILTIN:
+            self.add_builtin()
+        elif not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on overlong names)
+            siblings = [sibling.name for sibling in _files(origin.parent, deep=False)]
+            message = unknown("rule set", base, [BUILTIN, *siblings])
+            self.unreadable.append(MistakeError(base.position, message))
+        elif path.resolve() in self._open:
+            chain = " -> ".join(layer.name for layer in [*self._open, path])
+            message = f"`extends` goes in a circle ({chain}); remove one link"
+            self.unreadable.append(MistakeError(base.position, message))
+        elif len(self._open) > MAX_EXTENDS_DEPTH:
+            message = f"`extends` goes over {MAX_EXTENDS_DEPTH} deep; use a folder"
+            self.unreadable.append(MistakeError(base.position, message))
+        else:
+            self.add_layer(path, installed)
+
+    def _disable(self, name: Text) -> None:
+        rules = self.rules
+        is_generated = name.startswith("lower.") and name.split(".")[1] in rules.ops
+        dropped = rules.rules.pop(name, None) or rules.ops.pop(name, None)
+        if not (dropped or is_generated or name in rules.disabled):
+            message = unknown("rule or operator", name, [*rules.rules, *rules.ops])
+            self.mistakes.append(MistakeError(name.position, message))
+        rules.disabled[name] = name
+
+    def _definitions(self, file: RuleFile) -> Iterator[tuple[str, Text, Any]]:
+        for section in ("settings", "marks", "properties", "precisions"):
+            yield from ((section, name, value) for name, value in getattr(file, section).items())
+        yield from (("recipes", recipe.recipe, recipe) for recipe in file.recipes)
+        yield from (("targets", target.target, target) for target in file.targets)
+        for rule in file.rules:
+            conditions = [*file.enabled, *rule.enabled]
+            yield "rules", rule.rule, rule.model_copy(update={"enabled": conditions})
+        for heading, cases in file.functions.items():
+            name = Text.at(heading.partition("(")[0].strip(), heading.position)
+            yield "functions", name, Function(Code(heading), cases)
+        for entry in file.ops:
+            try:
+                yield "ops", Text.at(signature(entry).kinds[0], entry.op.text.position), entry
+            except MistakeError as mistake:
+                self.mistakes.append(mistake)
+
+
+def _files(path: Path, deep: bool = True) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        file
+        for file in path.glob("**/*" if deep else "*")
+        if file.suffix.lower() in _SUFFIXES
+        and file.is_file()
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    )

@@ -1,0 +1,20 @@
+"""The steps that a model goes through, in order."""
+
+from enum import StrEnum
+
+
+class Phase(StrEnum):
+    SELECT = "select"  # Choose precisions, by the names that the user can see.
+    PREPARE = "prepare"  # Rewrite the float graph.
+    WIDEN = "widen"  # With measurements: find what 8 bits cannot hold.
+    BALANCE = "balance"  # Move scale between tensors.
+    ROUND = "round"  # Choose the weights' integers.
+    RANGES = "ranges"  # Adjust the measured ranges.
+    LOWER = "lower"  # Make each operator integer, between conversions.
+    FOLD = "fold"  # Cancel the conversions that meet.
+    FINISH = "finish"  # Stamp operator versions.
+
+    @property
+    def settles(self) -> bool:
+        """Whether its rules run to a fixed point. The others visit each operator once."""
+        return self in (Phase.PREPARE, Phase.WIDEN, Phase.RANGES, Phase.FOLD)

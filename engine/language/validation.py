@@ -1,0 +1,76 @@
+"""From a YAML document to a `RuleFile`, with pydantic's complaints put at their places."""
+
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from . import schema
+from .phases import Phase
+from .source import MistakeError, MistakesError, Position, Text, unknown
+
+_SPEC_UNDER: dict[str, type[schema.Spec]] = {
+    "rules": schema.Rule,
+    "ops": schema.Entry,
+    "recipes": schema.Recipe,
+    "targets": schema.Target,
+    "functions": schema.Case,
+    "check": schema.Check,
+    "examples": schema.Example,
+    "subgraphs": schema.Subgraph,
+}
+_EXPECTED = {
+    "list_type": "a list, each item after a dash",
+    "dict_type": "`key: value` pairs",
+    "model_type": "`key: value` pairs",
+    "int_parsing": "a whole number",
+    "bool_parsing": "true or false",
+    "float_parsing": "a number",
+}
+
+
+def validate(document: Any) -> schema.RuleFile:
+    _refuse_newer_format(document)
+    try:
+        return schema.RuleFile.model_validate(document)
+    except ValidationError as error:
+        raise MistakesError(_mistake(document, detail) for detail in error.errors()) from None
+
+
+def _refuse_newer_format(document: Any) -> None:
+    version = document.get("version") if isinstance(document, dict) else None
+    if isinstance(version, Text) and version.isdecimal() and float(version) > schema.FORMAT_VERSION:
+        message = f"this release reads format {schema.FORMAT_VERSION}, not {version}"
+        raise MistakeError(version.position, f"{message}; upgrade qrewrite")
+
+
+def _mistake(document: Any, detail: ErrorDetails) -> MistakeError:
+    kind, path = detail["type"], detail["loc"]
+    position = _locate(document, path, at_key=kind == "extra_forbidden")
+    if kind == "extra_forbidden":
+        specs = [_SPEC_UNDER[str(step)] for step in path[:-1] if step in _SPEC_UNDER]
+        known = (specs[-1] if specs else schema.RuleFile).model_fields
+        return MistakeError(position, unknown("key", str(path[-1]), known))
+    if kind == "missing":
+        return MistakeError(position, f"`{path[-1]}` is missing here")
+    if kind == "enum":
+        return MistakeError(position, unknown("phase", str(detail["input"]), Phase))
+    if not path:
+        return MistakeError(position, "a rule file starts with a key such as `rules:` or `ops:`")
+    if kind in _EXPECTED:
+        return MistakeError(position, f"expected {_EXPECTED[kind]} here")
+    return MistakeError(position, detail["msg"].removeprefix("Value error, "))
+
+
+def _locate(value: Any, path: tuple[int | str, ...], at_key: bool) -> Position:
+    """The place of the deepest value on the path. Abbreviations make some steps absent."""
+    position: Position = value.position
+    for step in path:
+        if isinstance(value, dict) and step in value:
+            position = next(key.position for key in value if key == step)
+            value = value[step]
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
+        if value is not None and not (at_key and step == path[-1]):
+            position = value.position
+    return position
