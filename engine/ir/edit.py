@@ -63,6 +63,13 @@ class Editor:
             self._release(old, operator)
         self._changed(operator)
 
+    def set_intermediates(self, operator: Operator, tensors: list[Tensor]) -> None:
+        for tensor in operator.intermediates:
+            self.graph.tensors.pop(tensor, None)
+        operator.intermediates = tensors
+        self.graph.tensors.update(dict.fromkeys(tensors))
+        self._changed(operator)
+
     def redirect(self, old: Tensor, new: Tensor, readers: Iterable[Operator]) -> None:
         """Make these readers of `old` read `new`."""
         self.graph.tensors[new] = None

@@ -1,0 +1,100 @@
+"""Choosing formats, and moving constants between them."""
+
+from dataclasses import replace
+
+from ...ir import constant
+from ...ir.graph import Tensor
+from ...numerics import scales
+from ...numerics.fixed_point import requantize
+from ...numerics.format import Format, Range, affine
+from ..frame import Miss, Value
+from ..values import array, show, tensor
+from .arrays import absmax
+from .registry import builtin
+
+
+@builtin
+def range_(low: Value, high: Value) -> Range:
+    """The range between two numbers."""
+    return Range(float(array(low).item()), float(array(high).item()))
+
+
+@builtin
+def format_(
+    dtype: str, scale: Value, zero: Value = 0, axis: int | None = None, limits: Value = None
+) -> Format:
+    """A format from its parts. Several scales run along axis 0 unless told."""
+    return replace(affine(dtype, array(scale), array(zero), axis or 0), limits=limits)
+
+
+@builtin
+def asymmetric(range: Range | None, dtype: str) -> Format:
+    """The format whose integers span a range, widened to hold zero."""
+    if range is None:
+        raise Miss("a tensor has no range")
+    return scales.asymmetric(Range(*range), dtype)
+
+
+@builtin
+def symmetric(values: Value, dtype: str, axis: int | None = None, steps: Value = None) -> Format:
+    """The format with zero point 0 that spans a constant, a range, or given magnitudes."""
+    if isinstance(values, Tensor):
+        axis = None if axis is None else axis % len(values.shape)
+        return scales.symmetric(absmax(values, axis), dtype, axis, steps)
+    return scales.symmetric(absmax(values) if axis is None else array(values), dtype, axis, steps)
+
+
+@builtin
+def bias_format(scale: Value, dtype: str) -> Format:
+    """The format of a bias that joins an accumulator of this scale."""
+    return scales.bias_format(array(scale), dtype)
+
+
+@builtin
+def bias_guard(magnitudes: Value, bias: Value, input_scale: Value) -> Value:
+    """The magnitudes of weights, raised where the bias would not fit 32 bits."""
+    return scales.bias_guard(array(magnitudes), array(bias), float(input_scale))
+
+
+@builtin
+def encode(values: Value, format: Format) -> Tensor:
+    """A real constant, stored in a format."""
+    source = tensor(values)
+    return _holding(source, constant.encoded(_data(source), format), format)
+
+
+@builtin
+def decode(stored: Tensor) -> Tensor:
+    """An integer or float16 constant as float32."""
+    return _holding(stored, constant.decoded(_data(stored), stored.format), None)
+
+
+@builtin
+def recode(stored: Tensor, format: Format) -> Tensor:
+    """An integer constant in another per-tensor format, as the runtime would convert it."""
+    assert stored.format
+    values = requantize(_data(stored).array(), stored.format, format)
+    return _holding(stored, constant.literal(values, format.dtype), format)
+
+
+@builtin
+def halve(values: Value) -> Tensor:
+    """A float32 constant as float16."""
+    source = tensor(values)
+    return _holding(source, constant.halved(_data(source)), None)
+
+
+@builtin
+def densify(sparse: Tensor) -> Tensor:
+    """A sparse constant with its zeros written out."""
+    return _holding(sparse, constant.densified(_data(sparse)), sparse.format)
+
+
+def _data(source: Tensor) -> constant.Constant:
+    if not source.data:
+        raise Miss(f"{show(source)} is not a constant")
+    return source.data
+
+
+def _holding(source: Tensor, data: constant.Constant, format: Format | None) -> Tensor:
+    return Tensor(source.name, data.dtype, source.shape, format, data, has_rank=source.has_rank)

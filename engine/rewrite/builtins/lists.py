@@ -1,0 +1,91 @@
+"""Lists and text."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from ...ir.graph import Tensor
+from ..frame import Value
+from ..values import array, items, listed, plain, truth
+from .registry import builtin
+
+
+@builtin
+def len_(values: Value) -> int:
+    """How many items a list has."""
+    return len(items(values))
+
+
+@builtin
+def all_(values: Value) -> bool:
+    """Whether every item or element is true."""
+    return all(map(truth, values)) if isinstance(values, tuple) else bool(np.all(array(values)))
+
+
+@builtin
+def any_(values: Value) -> bool:
+    """Whether some item or element is true."""
+    return any(map(truth, values)) if isinstance(values, tuple) else bool(np.any(array(values)))
+
+
+@builtin
+def list_(values: Value) -> Value:
+    """An array or a constant as a list of plain numbers."""
+    return plain(items(values) if isinstance(values, np.ndarray | Tensor) else values)
+
+
+@builtin
+def zip_(*lists: Value) -> Value:
+    """Lists of equal length, side by side."""
+    return tuple(zip(*map(items, lists), strict=True))
+
+
+@builtin
+def indices(count: int) -> Value:
+    """`[0, 1, ..., count - 1]`."""
+    return listed(range(count))
+
+
+@builtin
+def slice_(values: Value, start: int | None, stop: int | None = None) -> Value:
+    """The items from `start` to just before `stop`."""
+    return (values if isinstance(values, tuple) else array(values))[start:stop]
+
+
+@builtin
+def position(item: Value, values: Value) -> int | None:
+    """Where an item first stands in a list, or none."""
+    return items(values).index(item) if item in items(values) else None
+
+
+@builtin
+def flatten(values: Value) -> Value:
+    """The items of nested lists as one list, without any none."""
+
+    def leaves(value: Value) -> Iterator[Value]:
+        if type(value) is tuple:
+            for item in value:
+                yield from leaves(item)
+        else:
+            yield value
+
+    return tuple(leaf for leaf in listed(leaves(values)) if leaf is not None)
+
+
+@builtin
+def unique(values: Value) -> Value:
+    """A list without repeats, in its own order."""
+    return tuple(dict.fromkeys(items(values)))
+
+
+@builtin
+def sorted_(values: Value) -> Value:
+    """A list in rising order."""
+    return tuple(sorted(items(values)))
+
+
+@builtin
+def glob(name: str, patterns: Value) -> bool:
+    """Whether a name is one of the patterns, or fits one as in a shell."""
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in items(patterns))

@@ -1,0 +1,46 @@
+"""The statistics that `observe` may ask for."""
+
+from typing import NamedTuple
+
+from ...ir.graph import Tensor
+from ...numerics.statistics import ChannelExtent, Histogram, Moments, Probe, Window
+from ..frame import Miss, Value
+from ..values import plain, show
+from .registry import builtin
+
+
+class Request(NamedTuple):
+    tensor: Tensor
+    probe: Probe
+
+
+def _request(tensor: Tensor, probe: Probe) -> Request:
+    if tensor.data or tensor.dtype != "float32":
+        raise Miss(f"{show(tensor)} is not a float activation")
+    return Request(tensor, probe)
+
+
+@builtin
+def channels(tensor: Tensor, axis: int = -1) -> Request:
+    """The `min` and `max` for each index of an axis."""
+    return _request(tensor, ChannelExtent(axis % max(len(tensor.shape), 1)))
+
+
+@builtin
+def histogram(tensor: Tensor) -> Request:
+    """The tensor's `values` and their `counts`."""
+    return _request(tensor, Histogram())
+
+
+@builtin
+def moments(tensor: Tensor, rows: Value, grouped: bool = False) -> Request:
+    """The `mean` and `second` moments of a tensor's rows: a window's patches, or so many values."""
+    if isinstance(rows, Window):
+        return _request(tensor, Moments(window=rows, grouped=grouped))
+    return _request(tensor, Moments(columns=int(rows)))
+
+
+@builtin
+def window(size: Value, stride: Value, dilation: Value, same: bool) -> Window:
+    """How a kernel slides over height and width."""
+    return Window(plain(size), plain(stride), plain(dilation), bool(same))

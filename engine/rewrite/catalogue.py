@@ -1,0 +1,83 @@
+"""Look-ups in the operators' entries."""
+
+from dataclasses import dataclass
+
+from ..ir.graph import CUSTOM, PORTS, Operator
+from ..language.ruleset import RuleSet, signature
+from ..language.syntax import Operand
+from ..tflite.schema import OPERATORS
+from .frame import Value
+from .values import Precision
+
+KINDS = frozenset({*OPERATORS, *PORTS})
+
+
+@dataclass(frozen=True, slots=True)
+class Port:
+    is_result: bool
+    where: int | slice
+
+    def of(self, operator: Operator) -> Value:
+        tensors = operator.outputs if self.is_result else operator.inputs
+        if isinstance(self.where, slice):
+            return tuple(tensors[self.where])
+        return tensors[self.where] if -len(tensors) <= self.where < len(tensors) else None
+
+
+def places(operands: tuple[Operand, ...]) -> list[int | slice]:
+    """Where each operand stands. Those after a variadic one count from the end."""
+    count = len(operands)
+    star = next((i for i, operand in enumerate(operands) if operand.variadic), count)
+    spread = slice(star, star + 1 - count or None)
+    return [i if i < star else spread if i == star else i - count for i in range(count)]
+
+
+def arity(operands: tuple[Operand, ...]) -> tuple[int, float]:
+    """The least and most tensors that the operands stand for."""
+    fixed = [operand for operand in operands if not operand.variadic]
+    least = max((i + 1 for i, operand in enumerate(fixed) if not operand.optional), default=0)
+    return least, len(fixed) if len(fixed) == len(operands) else float("inf")
+
+
+class Catalogue:
+    def __init__(self, rules: RuleSet, precisions: dict[str, Precision]) -> None:
+        self.entries, self._precisions = rules.ops, precisions
+        self._ports: dict[str, dict[str, Port]] = {}
+
+    def ports(self, kind: str) -> dict[str, Port]:
+        if kind not in self._ports:
+            found = self._ports[kind] = {}
+            if kind in self.entries:
+                operation = signature(self.entries[kind])
+                for is_result, side in ((False, operation.operands), (True, operation.results)):
+                    for operand, where in zip(side, places(side), strict=True):
+                        found[operand.name] = Port(is_result, where)
+        return self._ports[kind]
+
+    def precisions(self, kind: str) -> list[str]:
+        """Those at which the operator has a kernel."""
+        entry = self.entries.get(kind)
+        if not entry or not entry.quantizable:
+            return []
+        if entry.precisions is not None:
+            return list(entry.precisions)
+        integer = [name for name, precision in self._precisions.items() if is_integer(precision)]
+        return integer if entry.ports else []
+
+    def with_property(self, name: str) -> frozenset[str]:
+        return frozenset(kind for kind, entry in self.entries.items() if name in entry.properties)
+
+    def is_commutative(self, kind: str) -> bool:
+        return kind in self.entries and self.entries[kind].commutative
+
+    def is_pure(self, operator: Operator) -> bool:
+        if operator.kind in PORTS or operator.kind == CUSTOM or not operator.outputs:
+            return False
+        entry = self.entries.get(operator.kind)
+        keeps_state = any(tensor and tensor.is_variable for tensor in operator.inputs)
+        return not keeps_state and not (entry and entry.stateful)
+
+
+def is_integer(precision: Precision) -> bool:
+    """Whether activations are integer, and not the weights alone."""
+    return bool(precision.fields["activation"] != "float32")

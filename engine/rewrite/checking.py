@@ -1,0 +1,130 @@
+"""Loads a rule set and reports all its mistakes at once."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from ..language.loader import load
+from ..language.ruleset import signature
+from ..language.schema import ANY_PRECISION, Entry, Recipe, Rule, Target
+from ..language.source import MistakeError, MistakesError, Text, unknown
+from .attributes import defaults_of
+from .catalogue import KINDS
+from .expressions import compile_code
+from .program import LEAST_VERSION, Program, release_number
+from .vocabulary import check_kind
+
+Test = Callable[[], object]
+
+
+def load_program(source: str | os.PathLike[str], thorough: bool = False) -> Program:
+    """Unless `thorough`, the installed files are trusted, and compile only as far as they run."""
+    rules, mistakes = load(source)
+    program = Program(rules)
+    for name, test in _tests(program):
+        if thorough or not (isinstance(name, Text) and name.position.file.installed):
+            mistakes += _mistakes(test)
+    if mistakes:
+        raise MistakesError(mistakes)
+    return program
+
+
+def _mistakes(test: Test) -> list[MistakeError]:
+    try:
+        test()
+    except MistakeError as mistake:
+        return [mistake]
+    except MistakesError as error:
+        return error.mistakes
+    return []
+
+
+def _all(tests: Iterable[Test]) -> None:
+    if mistakes := [mistake for test in tests for mistake in _mistakes(test)]:
+        raise MistakesError(mistakes)
+
+
+def _tests(program: Program) -> Iterator[tuple[str, Test]]:
+    rules = program.rules
+    for name, code in (*rules.settings.items(), *rules.overrides.items()):
+        yield name, partial(program.constant, code)
+    for name in rules.properties:
+        yield name, partial(program.compiled_property, "", name)
+    for name in rules.functions:
+        yield name, partial(_check_function, program, name)
+    for name, rule in rules.rules.items():
+        yield name, partial(_check_rule, program, rule)
+    for name, entry in rules.ops.items():
+        yield name, partial(_all, _entry_tests(program, name, entry))
+    for name, recipe in rules.recipes.items():
+        yield name, partial(_all, _recipe_tests(program, recipe))
+    for name, target in rules.targets.items():
+        yield name, partial(_all, _target_tests(program, target))
+
+
+def _known(what: str, name: Text, known: Iterable[str]) -> None:
+    if name not in known:
+        raise MistakeError(name.position, unknown(what, name, known))
+
+
+def _check_function(program: Program, name: str) -> object:
+    function = program.function(name)
+    return function and (function.defaults, function.cases)
+
+
+def _check_rule(program: Program, rule: Rule) -> None:
+    conditions = [partial(compile_code, program, code, {}) for code in rule.enabled]
+    _all([partial(program.compiled, rule), *conditions])
+
+
+def _check_lowerings(program: Program, kind: str, target: Target | None) -> None:
+    _all(partial(program.compiled, rule, target) for rule in program.lowerings(kind, target))
+
+
+def _check_release(text: Text) -> None:
+    if not release_number(text):
+        raise MistakeError(text.position, "expected a release, such as 2.13.0")
+
+
+def _entry_tests(program: Program, kind: str, entry: Entry) -> Iterator[Test]:
+    yield partial(check_kind, entry.op, signature(entry), kind)
+    if kind not in KINDS:
+        return
+    claimed = entry.precisions or []
+    for precision in claimed:
+        yield partial(_known, "precision", precision, program.precisions)
+    for by_precision in entry.ports.values():
+        for precision in by_precision:
+            yield partial(_known, "precision", precision, [*program.precisions, ANY_PRECISION])
+    for name in entry.options:
+        yield partial(_known, "option", name, defaults_of(kind))
+    for name in entry.properties:
+        yield partial(_known, "property", name, program.rules.properties)
+    for known in (LEAST_VERSION, *(entry.properties.keys() & program.rules.properties.keys())):
+        yield partial(program.compiled_property, kind, known)
+    yield from (partial(_check_release, text) for text in entry.releases)
+    if program.precisions.keys() >= set(claimed):
+        yield partial(_check_lowerings, program, kind, None)
+
+
+def _setting_tests(program: Program, owner: Recipe | Target) -> Iterator[Test]:
+    for name, code in owner.settings.items():
+        yield partial(_known, "setting", name, program.setting_names)
+        yield partial(program.constant, code)
+
+
+def _recipe_tests(program: Program, recipe: Recipe) -> Iterator[Test]:
+    yield from _setting_tests(program, recipe)
+    for name, values in recipe.trials.items():
+        yield partial(_known, "setting", name, program.setting_names)
+        yield from (partial(program.constant, code) for code in values)
+
+
+def _target_tests(program: Program, target: Target) -> Iterator[Test]:
+    yield from _setting_tests(program, target)
+    for precision, kinds in (target.supports or {}).items():
+        yield partial(_known, "precision", precision, program.precisions)
+        yield from (partial(_known, "operator", kind, KINDS) for kind in kinds)
+    for kind in target.check:
+        yield partial(_known, "operator", kind, KINDS)
+        yield partial(_check_lowerings, program, kind, target)

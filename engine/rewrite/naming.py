@@ -1,0 +1,37 @@
+"""The one owner of tensor names in a rewritten model."""
+
+from collections import Counter
+
+from ..ir.graph import DEQUANTIZE, QUANTIZE, Graph, Tensor
+from ..ir.model import Model
+
+
+def settle_names(model: Model, original: Model) -> None:
+    """Give the interface its old names, and every other tensor a name of its own.
+
+    Of tensors that hold one value, the one that an operator computes keeps the plain name.
+    """
+    for graph, before in zip(model.graphs, original.graphs, strict=True):
+        if graph.edited:
+            _settle(graph, before)
+
+
+def _settle(graph: Graph, before: Graph) -> None:
+    ports = zip([*graph.inputs, *graph.outputs], [*before.inputs, *before.outputs], strict=False)
+    interface: dict[Tensor, str] = {}
+    for tensor, old in ports:
+        tensor.name = interface.setdefault(tensor, old.name)
+    taken, copies = set(interface.values()), Counter[str]()
+    in_order = dict.fromkeys(tensor for node in graph.nodes for tensor in node.tensors())
+    for tensor in sorted(in_order, key=_is_converted):
+        if tensor in interface:
+            continue
+        typed = f"{tensor.name}/{tensor.dtype}"
+        while tensor.name in taken:
+            copies[typed] += 1
+            tensor.name = typed if copies[typed] == 1 else f"{typed}_{copies[typed]}"
+        taken.add(tensor.name)
+
+
+def _is_converted(tensor: Tensor) -> bool:
+    return tensor.producer is not None and tensor.producer.kind in (QUANTIZE, DEQUANTIZE)
