@@ -1,0 +1,105 @@
+"""One model with its rules, data and runtime: what every command that rewrites starts from."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..errors import RequestError
+from ..ir.model import Model
+from ..rewrite.checking import load_program
+from ..rewrite.frame import Context
+from ..rewrite.program import Program
+from ..runtime.comparison import Reference
+from ..runtime.runner import Runner
+from ..runtime.samples import ImageOptions, Samples, load_samples
+from ..tflite.reader import read
+from .configuration import Configuration, configure
+from .measuring import activations
+
+PathLike = str | os.PathLike[str]
+ModelSource = PathLike | bytes
+
+
+@dataclass
+class Job:
+    runner: Runner
+    source: Path | bytes
+    model: Model
+    configuration: Configuration
+    samples: Samples | None
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def path(self) -> Path:
+        """The original as a file, for the runtime."""
+        if isinstance(self.source, Path):
+            return self.source
+        path = self.runner.scratch(".tflite")
+        path.write_bytes(self.source)
+        return path
+
+    @property
+    def size(self) -> int:
+        return self.source.stat().st_size if isinstance(self.source, Path) else len(self.source)
+
+    def reference(self, samples: Samples) -> Reference:
+        return Reference(self.runner, self.path, self.model, samples)
+
+
+def source_of(model: ModelSource) -> Path | bytes:
+    return bytes(model) if isinstance(model, bytes | bytearray | memoryview) else Path(model)
+
+
+def open_job(
+    runner: Runner,
+    rules: PathLike | Program,
+    model: ModelSource,
+    *,
+    data: Any = None,
+    images: ImageOptions | None = None,
+    stats: Iterable[PathLike] = (),
+    recipe: str | None = None,
+    target: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Job:
+    program = rules if isinstance(rules, Program) else load_program(rules)
+    source = source_of(model)
+    loaded, warnings = read(source), list[str]()
+    samples = None if data is None else load_samples(data, loaded, images, warnings.append)
+    _take_ranges(loaded, list(stats), forget_stored=samples is not None)
+    has_ranges = samples is not None or _has_ranges(program, loaded)
+    configuration = configure(program, recipe, target, settings, has_ranges)
+    job = Job(runner, source, loaded, configuration, samples, warnings=warnings)
+    name = configuration.recipe.recipe
+    if not has_ranges and configuration.recipe.needs_ranges:
+        raise RequestError(f"the recipe {name} needs ranges; give samples with --data, or --stats")
+    if not has_ranges and not recipe and configuration.recipe.default:
+        job.notes.append(
+            f"With no data and no ranges in the model, the recipe is {name}. "
+            "For full int8, give samples with --data."
+        )
+    return job
+
+
+def _take_ranges(model: Model, stats: list[PathLike], forget_stored: bool) -> None:
+    """Data and statistics replace the ranges that the model stores."""
+    if stats or forget_stored:
+        for tensor in activations(model):
+            tensor.range = None
+    if stats:
+        from ..runtime.statistics_file import apply, load, merge
+
+        apply(merge([load(Path(path)) for path in stats]), model)
+
+
+def _has_ranges(program: Program, model: Model) -> bool:
+    """Whether any is stored, or was learnt in training."""
+    if any(tensor.range for tensor in activations(model)):
+        return True
+    context, kinds = Context(program, model), program.catalogue.with_property("gives_range")
+    operators = (op for graph in model.graphs for op in graph.operators if op.kind in kinds)
+    return any(program.property(context, operator, "gives_range") for operator in operators)

@@ -1,0 +1,18 @@
+# An entry lowers to `restore(admit(OP(cast(x, f_x), ...) like y as f_y))`.
+
+settings:
+  runtime: none  # The oldest release that must run the result, such as [2, 13, 0].
+
+functions:
+  cast(t, f): t if t == none or f == none else QUANTIZE(t) as f
+  restore(t): t if t.format == none else DEQUANTIZE(t)
+
+  # Passes on a new operator's results, unless the runtime is too old for it.
+  admit(results):
+    - let:
+        op: flatten([results])[0].op
+        release: op.releases[(op.least_version or 1) - 1]
+      when: runtime != none and release > runtime
+      skip: >-
+        it needs runtime {release[0]}.{release[1]}, and --runtime is {runtime[0]}.{runtime[1]}
+    - value: results

@@ -1,0 +1,5 @@
+# An entry with no `precisions` list has every precision whose activations are integer.
+precisions:
+  a8w8: {activation: int8, weight: int8, bias: int32}
+  a16w8: {activation: int16, weight: int8, bias: int64}
+  afw8: {activation: float32, weight: int8}  # The kernel quantizes its input as it runs.

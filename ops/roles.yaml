@@ -1,0 +1,63 @@
+# A role gives a port's format, or none to leave the port as it is. The lowering supplies the
+# first two arguments, tensor and precision. In an entry, a port's name stands for its format.
+
+settings:
+  per_channel: true  # A weight scale for each output channel, where the kernel allows it.
+  bias_type: none  # By default, the precision's.
+
+marks:
+  grid: none  # A format that the values already lie on, from training or from rounding.
+
+functions:
+  # Whatever format the operand arrives in.
+  incoming(t, p):
+    - {when: t == none or p.activation == float32, value: none}
+    - match: t @ DEQUANTIZE(q)
+      when: q.dtype == p.activation and q.format.axis == none
+      value: q.format
+    - when: t.const and not on_grid(t, p.activation)
+      value: symmetric(t, p.activation)
+    - value: calibrated(t, p)
+
+  # From the tensor's own range.
+  calibrated(t, p):
+    - {when: t == none or p.activation == float32, value: none}
+    - {when: "on_grid(t, p.activation)", value: t.grid}
+    - when: t.range == none
+      skip: "{t} has no range; calibrate with data that reaches it"
+    - {when: p.activation == int8, value: "asymmetric(t.range, int8)"}
+    - value: symmetric(t.range, p.activation)
+
+  # Calibrated, but no finer than a kernel's multiplier can reach.
+  calibrated_above(t, p, least): no_finer_than(calibrated(t, p), least)
+
+  # The sum of products of two formats. XNNPACK refuses a multiplier of 256 or more.
+  accumulated(t, p, fx, fw):
+    none if fx == none else calibrated_above(t, p, fx.scale * max(fw.scale) / 128)
+
+  same_scale(t, p, f): f
+  restricted(t, p, scale, zero): format(p.activation, scale, zero)
+
+  # Weights. Given the input's format, a channel is made coarser where `root.b` would overflow.
+  per_axis(t, p, axis, fx=none):
+    - when: not t.const
+      skip: its weights {t} are not constant
+    - when: t.grid != none and t.grid.dtype == p.weight and all(t.grid.zero == 0)
+        and t.grid.axis in [none, axis] and t.grid.block == none
+        and holds_bias(t.grid.scale * 127, fx)
+      value: t.grid
+    - let: {across: axis if per_channel else none}
+      value: symmetric(with_room_for_bias(absmax(t, across), fx), p.weight, across)
+  per_tensor(t, p, fx=none): per_axis(t, p, none, fx)
+
+  bias(t, p, fx, fw):
+    - {when: t == none or fx == none, value: none}
+    - {when: t.const, value: "bias_format(fx.scale * fw.scale, bias_type or p.bias)"}
+    - skip: its bias {t} is not constant
+
+  on_grid(t, dtype): t.grid != none and t.grid.dtype == dtype and t.grid.axis == none
+  no_finer_than(f, scale): f if f == none or f.scale >= scale else format(f.dtype, scale, f.zero)
+  with_room_for_bias(magnitudes, fx):
+    magnitudes if fx == none or root.b == none or not root.b.const
+    else bias_guard(magnitudes, root.b, fx.scale)
+  holds_bias(magnitudes, fx): all(with_room_for_bias(magnitudes, fx) <= magnitudes * 1.001)

@@ -1,0 +1,9 @@
+# What must happen just before an operator's entry lowers it.
+
+rules:
+  - rule: supply_zero_bias
+    phase: lower
+    priority: 10
+    match: y @ layer(w=w @ const, b=b?)
+    when: b == none and all_float(w, y) and precision.activation != float32 and root.needs_bias
+    set: {root.b: "full([w.shape[root.output_axis]], 0.0)"}

@@ -1,0 +1,7 @@
+rules:
+  # An old runtime refuses a version that it does not know, rather than misread the operator.
+  - rule: raise_version
+    phase: finish
+    match: $op(*_, **_)
+    when: root.least_version != none and root.least_version > root.version
+    set: {root.version: root.least_version}
