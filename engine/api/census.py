@@ -56,7 +56,7 @@ def _narrow_constant(tensor: Tensor) -> Tensor | None:
 
 def _reason(operator: Operator, configuration: Configuration) -> str | None:
     program, usual = configuration.program, configuration.settings[PRECISION]
-    asked: Precision = operator.settings.get(PRECISION, usual)
+    asked: Precision = operator.settings.get(PRECISION) or usual
     shown = precision_of(operator)
     reason: str | None = operator.settings.get(REASON)
     if shown in ("conversion", "other"):
