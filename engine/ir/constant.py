@@ -35,7 +35,10 @@ class Constant:
     ) -> None:
         self.dtype, self.shape, self._rows = dtype, shape, rows
         self.origin = origin or object()  # Constants of equal origin have the same bytes.
+        # Not cached_property, whose lock would block a worker that measures another constant.
         self._absmax: dict[int, Array] = {}
+        self._extent: Range | None = None
+        self._digest: str | None = None
 
     @property
     def size(self) -> int:
@@ -94,10 +97,20 @@ class Constant:
 
     def digest(self) -> str:
         """A short hash of its bytes in a file."""
+        if self._digest is None:
+            state = hashlib.sha256()
+            for piece in self.pieces():
+                state.update(piece().data)
+            self._digest = state.hexdigest()[:12]
         return self._digest
 
     def extent(self) -> Range:
         """The least and greatest finite stored value; (0, 0) if there is none."""
+        if self._extent is None:
+            parts = list(self.map(_finite_extent))
+            low = min((part.min for part in parts), default=inf)
+            high = max((part.max for part in parts), default=-inf)
+            self._extent = Range(low, high) if low <= high else Range(0.0, 0.0)
         return self._extent
 
     def absmax(self, axis: int | None = None) -> Array:
@@ -114,20 +127,6 @@ class Constant:
                 done += part.size if axis == 0 else 0
             self._absmax[axis] = _frozen(peaks)
         return self._absmax[axis]
-
-    @cached_property
-    def _digest(self) -> str:
-        state = hashlib.sha256()
-        for piece in self.pieces():
-            state.update(piece().data)
-        return state.hexdigest()[:12]
-
-    @cached_property
-    def _extent(self) -> Range:
-        parts = list(self.map(_finite_extent))
-        low = min((part.min for part in parts), default=inf)
-        high = max((part.max for part in parts), default=-inf)
-        return Range(low, high) if low <= high else Range(0.0, 0.0)
 
     def _packed(self, start: int, stop: int) -> Array:
         return pack(self.rows(start, stop), self.dtype)

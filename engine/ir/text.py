@@ -104,7 +104,9 @@ def _declare(tensor: Tensor, exact: bool, name: str) -> str:
         text += f" {{{_format(tensor.format, exact)}}}"
     elif tensor.range:
         text += f" {{range={_real(tensor.range.min, exact)}..{_real(tensor.range.max, exact)}}}"
-    return f"{text} = {_data(tensor.data, exact)}" if tensor.data else text
+    if tensor.data:
+        text += f" = {_data(tensor.data, exact, is_encoded=bool(tensor.format))}"
+    return text
 
 
 def _shape(tensor: Tensor) -> str:
@@ -134,10 +136,12 @@ def _parameters(values: Array, exact: bool) -> str:
     return f"<{extent} #{_digest(values.tobytes())}>" if exact else f"<{extent}>"
 
 
-def _data(constant: Constant, exact: bool) -> str:
+def _data(constant: Constant, exact: bool, is_encoded: bool) -> str:
     prefix = "sparse " * constant.is_sparse
     if constant.size <= INLINE_VALUES and bits(constant.dtype):
         values = constant.array().reshape(-1).tolist()
+        if is_encoded and not exact:  # Wide integers follow the last digits of their scale.
+            values = [int(float(f"{value:.3g}")) for value in values]
         return prefix + (_list(values, exact) if constant.shape else _number(values[0], exact))
     if exact or not bits(constant.dtype) or constant.dtype.startswith("complex"):
         return f"{prefix}<#{constant.digest()}>"
@@ -175,8 +179,6 @@ def _list(values: list[Any], exact: bool) -> str:
 def _number(value: Any, exact: bool) -> str:
     if isinstance(value, float | np.floating):
         return _real(float(value), exact)
-    if isinstance(value, int) and not exact and abs(value) >= 10_000:  # A bias, not a size.
-        return _real(value, exact)
     return str(value).lower()
 
 

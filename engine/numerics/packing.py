@@ -42,11 +42,17 @@ def unpack(octets: Array, dtype: str, start: int, stop: int) -> Array:
 
 
 def unpack_strings(octets: Array) -> Array:
-    """The elements of a string tensor, stored as a count, offsets and then the text."""
+    """The elements of a string tensor, as bytes objects."""
+    spans = pairwise(string_offsets(octets).tolist())
+    return np.array([octets[start:stop].tobytes() for start, stop in spans], object)
+
+
+def string_offsets(octets: Array) -> Array:
+    """Where each string starts and the last one ends. A count precedes these, and text follows."""
     words = octets[: octets.size // 4 * 4].view("<i4")
     if not words.size or not 0 <= words[0] <= words.size - 2:
         raise ValueError("its string count does not fit its data")
     offsets = words[1 : words[0] + 2]
     if offsets[0] < 0 or offsets[-1] > octets.size or (offsets[1:] < offsets[:-1]).any():
         raise ValueError("its string offsets do not fit its data")
-    return np.array([octets[a:b].tobytes() for a, b in pairwise(offsets.tolist())], object)
+    return offsets

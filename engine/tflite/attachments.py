@@ -5,30 +5,40 @@ from __future__ import annotations
 from copy import copy
 from typing import TYPE_CHECKING, BinaryIO
 
-from .faults import MAX_ATTACHED_BYTES, FileError, LimitError
+from . import faults
+from .faults import CutShortError, FileError, LimitError
 from .source import Source
 
 if TYPE_CHECKING:
     from zipfile import ZipInfo
 
+_START_MAGIC, _MAX_PADDING = b"PK\x03\x04", 64
 _END_MAGIC, _END_SIZE, _MAX_COMMENT = b"PK\x05\x06", 22, 0xFFFF
 
 
-def read_attachments(source: Source) -> list[tuple[ZipInfo, bytes]]:
-    if not _ends_in_zip(source.data):
+def read_attachments(source: Source, model_end: int) -> list[tuple[ZipInfo, bytes]]:
+    rest = source.data[model_end:]
+    if not _ends_in_zip(rest):
+        if _START_MAGIC in bytes(rest[:_MAX_PADDING]):
+            raise CutShortError("the zip of attached files has no end")
         return []
-    import lzma
     import zipfile
     import zlib
 
-    damage = zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError
+    damage = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError
     try:
         with source.open() as file, zipfile.ZipFile(file) as archive:
             members = archive.infolist()
-            if sum(max(one.file_size, one.compress_size) for one in members) > MAX_ATTACHED_BYTES:
-                raise LimitError(f"its attached files exceed {MAX_ATTACHED_BYTES >> 20} MiB")
+            if (
+                sum(max(one.file_size, one.compress_size) for one in members)
+                > faults.MAX_ATTACHED_BYTES
+            ):
+                raise LimitError(f"its attached files exceed {faults.MAX_ATTACHED_BYTES >> 20} MiB")
+            # zipfile bounds the output of no other method.
+            if {one.compress_type for one in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+                raise ValueError("they are neither stored nor deflated")
             return [(member, archive.open(member).read(member.file_size)) for member in members]
-    except (*damage, RuntimeError, ValueError, OverflowError) as error:
+    except damage as error:
         raise FileError(f"the zip of attached files cannot be read ({error})") from None
 
 
@@ -43,7 +53,7 @@ def write_attachments(members: list[tuple[ZipInfo, bytes]], file: BinaryIO) -> N
 
 
 def _ends_in_zip(data: memoryview) -> bool:
-    """Weights may hold the magic by chance, so the closing record must reach the file's end."""
+    """Whether a zip's closing record is there, and whole."""
     _, magic, rest = bytes(data[-_END_SIZE - _MAX_COMMENT :]).rpartition(_END_MAGIC)
     comment = int.from_bytes(rest[16:18], "little")
     return bool(magic) and len(magic + rest) == _END_SIZE + comment

@@ -2,24 +2,22 @@
 
 import struct
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..numerics.format import Array
-from .faults import (
-    MAX_AMPLIFICATION,
-    MIN_ALLOWANCE,
-    CutShortError,
-    FileError,
-    LimitError,
-    TooNewError,
-)
+from . import faults
+from .faults import CutShortError, FileError, LimitError, TooNewError
 from .layout import Field, Kind, Record, enum_names, layout
 
 _offset = struct.Struct("<I").unpack_from
 _signed = struct.Struct("<i").unpack_from
-_TABLE_COST = 8  # The least that a table takes: an offset to it, and one to its vtable.
+# What a table counts for. The 8 bytes of an empty one earn this allowance; the 4 bytes of another
+# reference to the same one do not.
+_TABLE_BYTES = 5 * faults.MAX_AMPLIFICATION
+_BULK_FIELDS = {"values", "scale", "zero_point", "min", "max"}  # Numbers that stay in their arrays.
 
 # For each field that a vtable holds: its name, its place in the table, and how to read it there.
 _Plan = list[tuple[str, int, Callable[[int], Any]]]
@@ -30,7 +28,9 @@ class Decoder:
 
     def __init__(self, data: memoryview) -> None:
         self._data = data
-        self._allowance = max(MAX_AMPLIFICATION * len(data), MIN_ALLOWANCE)
+        self.extent = 0  # The end of the last vector, string or outside data.
+        self._allowance = max(faults.MAX_AMPLIFICATION * len(data), faults.MIN_ALLOWANCE)
+        self._tables_left, self._indices_left = faults.MAX_TABLES, faults.MAX_INDICES
         self._plans: dict[tuple[str, int], _Plan] = {}
 
     def root(self, table: str) -> Record:
@@ -41,9 +41,7 @@ class Decoder:
 
     def octets(self, start: int, size: int) -> Array:
         """Bytes that a table refers to by their place in the file."""
-        if start + size > len(self._data):
-            raise self._past_end()
-        self.charge(size)
+        self._claim(start, size)
         return np.frombuffer(self._data, np.uint8, size, start)
 
     def charge(self, size: int) -> None:
@@ -52,7 +50,7 @@ class Decoder:
         if self._allowance < 0:
             raise LimitError(
                 f"its parts refer to each other so often that they add up to over "
-                f"{MAX_AMPLIFICATION} times its size"
+                f"{faults.MAX_AMPLIFICATION} times its size"
             )
 
     def _table(self, table: str, pointer: int) -> Record:
@@ -61,7 +59,10 @@ class Decoder:
         plan = self._plans.get(key)
         if plan is None:
             plan = self._plans[key] = self._plan(*key)
-        self.charge(_TABLE_COST + len(plan))
+        self.charge(_TABLE_BYTES)
+        self._tables_left -= 1
+        if self._tables_left < 0:
+            raise LimitError(f"it has over {faults.MAX_TABLES:,} tables")
         return {name: read(start + place) for name, place, read in plan}
 
     def _plan(self, table: str, vtable: int) -> _Plan:
@@ -93,7 +94,8 @@ class Decoder:
                 return lambda at: unpack(data, at)[0]
             case Kind.NUMBERS:
                 element = np.dtype(f"<{of}")
-                return lambda at: np.frombuffer(data, element, *self._vector(at, element.itemsize))
+                is_bulk = of == "B" or field.name in _BULK_FIELDS
+                return partial(self._numbers, element, is_bulk)
             case Kind.STRING:
                 return self._string
             case Kind.TABLE:
@@ -116,10 +118,22 @@ class Decoder:
         """A vector's length and the place of its first element."""
         start = pointer + _offset(self._data, pointer)[0]
         count = _offset(self._data, start)[0]
-        if start + 4 + count * width > len(self._data):
-            raise self._past_end()
-        self.charge(count * width)
+        self._claim(start + 4, count * width)
         return count, start + 4
+
+    def _claim(self, start: int, size: int) -> None:
+        if start + size > self.extent:
+            self.extent = start + size
+            if self.extent > len(self._data):
+                raise self._past_end()
+        self.charge(size)
+
+    def _numbers(self, element: np.dtype[Any], is_bulk: bool, pointer: int) -> Array:
+        count, start = self._vector(pointer, element.itemsize)
+        self._indices_left -= 0 if is_bulk else count
+        if self._indices_left < 0:
+            raise LimitError(f"it has over {faults.MAX_INDICES:,} operands and dimensions")
+        return np.frombuffer(self._data, element, count, start)
 
     def _string(self, pointer: int) -> str:
         count, start = self._vector(pointer, 1)
@@ -127,6 +141,8 @@ class Decoder:
 
     def _tables(self, table: str, pointer: int) -> list[Record]:
         count, start = self._vector(pointer, 4)
+        if count > faults.MAX_LIST_LENGTH:
+            raise LimitError(f"it lists over {faults.MAX_LIST_LENGTH:,} {table} tables")
         return [self._table(table, at) for at in range(start, start + 4 * count, 4)]
 
     def _past_end(self) -> FileError:

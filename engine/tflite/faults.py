@@ -1,5 +1,8 @@
 """The limits on a model file, and the ways in which reading one can fail."""
 
+MAX_LIST_LENGTH = 1 << 20  # The tensors or operators of a subgraph, for example.
+MAX_TABLES = 1 << 22  # Tensors, operators, options, buffers and so on, all together.
+MAX_INDICES = 1 << 24  # Operands, dimensions and the like, all together.
 MAX_RANK = 32
 MAX_TENSOR_BYTES = 1 << 36  # 64 GiB
 MAX_DENSIFIED_BYTES = 1 << 30  # All sparse constants together, with their zeros written out.

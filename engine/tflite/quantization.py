@@ -41,11 +41,10 @@ def write_quantization(tensor: Tensor, add_scales: Callable[[Tensor, Format], in
     """The tensor's table. `add_scales` gives the index of a tensor that holds block scales."""
     format, kept = tensor.format, tensor.extras.get("quantization", {})
     if format is None:
-        if tensor.range is None or (
-            "min" in kept and "max" in kept and _span(kept) == tensor.range
-        ):
-            return dict(kept)
-        return {**kept, "min": [tensor.range.min], "max": [tensor.range.max]}
+        if "min" in kept and "max" in kept and _span(kept) == tensor.range:
+            return dict(kept)  # One range for each channel.
+        bounds = {"min": [tensor.range.min], "max": [tensor.range.max]} if tensor.range else {}
+        return {name: kept[name] for name in kept if name not in ("min", "max")} | bounds
     if format.block:
         details = {"scales": add_scales(tensor, format), "zero_points": _NO_TENSOR}
         record: Record = {"details": (_BLOCKWISE, details | {"block_size": format.block})}
@@ -93,7 +92,7 @@ def _is_set(value: object) -> bool:
 
 
 def _span(record: Record) -> Range:
-    return Range(min(record["min"].tolist()), max(record["max"].tolist()))
+    return Range(record["min"].min().item(), record["max"].max().item())
 
 
 def _affine(tensor: Tensor, record: Record) -> Format:

@@ -16,7 +16,7 @@ from ..ir.model import Model, Signature
 from ..ir.verify import InvalidModelError, verify
 from ..numerics.dtypes import DTYPES, bits, byte_size
 from ..numerics.format import Array
-from ..numerics.packing import unpack_strings
+from ..numerics.packing import string_offsets
 from . import faults, schema
 from .attachments import read_attachments
 from .decoder import Decoder
@@ -53,6 +53,7 @@ class _Reader:
         self._buffers = [self._buffer(record) for record in self._root.get("buffers", ())]
         self._codes = [_code(record) for record in self._root.get("operator_codes", ())]
         self._constants: dict[tuple[int, str, tuple[int, ...]], Constant] = {}
+        self._claimed: set[int] = set()
         self._densified = 0
 
     def model(self) -> Model:
@@ -74,7 +75,7 @@ class _Reader:
         ]
         extras = {
             "metadata_buffer": [self._bytes(i) for i in _numbers(root.get("metadata_buffer"))],
-            "attachments": read_attachments(self._source),
+            "attachments": read_attachments(self._source, self._decoder.extent),
         }
         signatures = [self._signature(record, ports) for record in root.get("signature_defs", ())]
         return Model(graphs, signatures, metadata, root.get("description"), extras)
@@ -111,7 +112,8 @@ class _Reader:
         graph.extras = _kept(record, "debug_metadata_index")
         for tensor in graph.tensors:
             # An empty constant, such as the shape of a scalar, has no buffer to show for it.
-            if 0 in tensor.shape and not (tensor.producer or tensor.is_variable or tensor.data):
+            has_source = tensor.producer or tensor.is_variable or tensor.data
+            if 0 in tensor.shape and tensor.readers and not has_source:
                 tensor.data = Stored(tensor.dtype, tensor.shape, _NO_BYTES)
         return graph
 
@@ -149,6 +151,9 @@ class _Reader:
         if not sparse and key in self._constants:
             return self._constants[key]
         octets = self._buffers[index] if index else _NO_BYTES
+        if index in self._claimed:  # Each further view of a buffer is encoded on its own.
+            self._decoder.charge(octets.size)
+        self._claimed.add(index)
         sparsity = read_sparsity(sparse) if sparse else None
         if sparsity:
             self._densified += byte_size(dtype, count)
@@ -161,10 +166,8 @@ class _Reader:
             if octets.size < size:
                 raise ValueError(f"it has {octets.size:,} bytes where its shape needs {size:,}")
             octets = octets[:size]
-        else:
-            self._decoder.charge(octets.size)
-            if dtype != "string" or sparsity or unpack_strings(octets).size != count:
-                raise ValueError(f"its data is not {count} of {dtype}")
+        elif dtype != "string" or sparsity or string_offsets(octets).size != count + 1:
+            raise ValueError(f"its data is not {count} of {dtype}")
         origin = self._source, index, octets.size
         constant = Stored(dtype, shape, octets, sparsity, origin, self._source.touch)
         return constant if sparsity else self._constants.setdefault(key, constant)
@@ -236,7 +239,7 @@ def _check_shape(tensor: Tensor) -> None:
     if len(shape) > faults.MAX_RANK:
         raise LimitError(f"tensor {name!r} has over {faults.MAX_RANK} dimensions")
     # An empty dimension must not hide the others, which numpy still multiplies.
-    if byte_size(tensor.dtype, abs(prod(filter(None, shape)))) > faults.MAX_TENSOR_BYTES:
+    if abs(prod(filter(None, shape))) * max(bits(tensor.dtype), 1) > 8 * faults.MAX_TENSOR_BYTES:
         limit = faults.MAX_TENSOR_BYTES >> 30
         raise LimitError(f"tensor {name!r} of shape {list(shape)} would take over {limit} GiB")
 
