@@ -1,0 +1,61 @@
+import numpy as np
+
+from qrewrite.ir.constant import encoded, literal
+from qrewrite.ir.edit import assemble
+from qrewrite.ir.graph import Operator, Tensor
+from qrewrite.ir.model import Model, Signature
+from qrewrite.ir.text import describe, render, render_graph, render_operator
+from qrewrite.numerics.format import Range, affine
+from qrewrite.numerics.scales import symmetric
+
+
+def weights(values):
+    source = literal(values, "float32")
+    format = symmetric(source.absmax(0), "int8", 0)
+    return Tensor("w", "int8", source.shape, format, encoded(source, format))
+
+
+def test_a_whole_model():
+    x = Tensor("x", "float32", (1, 2), range=Range(-1, 0.1), shape_signature=(-1, 2))
+    y = Tensor("y", "int8", (1, 2), affine("int8", 0.1, -3))
+    operator = Operator(
+        "FULLY_CONNECTED", [x, weights([[127, 0], [-254, 2]]), None], [y], {"keep_num_dims": True}
+    )
+    operator.version = 4
+    graph = assemble([x], [operator], [y], [Tensor("spare", "bool", ())], "main")
+    signature = Signature("run", 0, {"in": 0}, {"out": 0})
+    assert render(Model([graph], [signature], [("note", b"1.5\0\0")])).splitlines() == [
+        "graph 0 main",
+        "  input x: float32[1?,2] {range=-1.0..0.1}",
+        "  const w: int8[2,2] {scale=[1.0, 2.0] axis=0} = [127, 0, -127, 1]",
+        "  y: int8[1,2] {scale=0.1 zero=-3} = FULLY_CONNECTED(x, w, _, keep_num_dims=true) v4",
+        "  output y",
+        "  unused spare: bool[]",
+        "",
+        "signature run = graph 0 (in=0) -> (out=0)",
+        'metadata note = "1.5"',
+    ]
+    assert f"  {render_operator(operator)}\n" in render_graph(graph)
+
+
+def test_awkward_names_stay_distinct_and_on_one_line():
+    tensors = [Tensor(name, "bool", ()) for name in ("a", "a", "a#2", "", "", "_", "\x1b[1m\n")]
+    lines = render_graph(assemble(tensors, [], [])).splitlines()[1:]
+    names = [line.removeprefix("  input ").removesuffix(": bool[]") for line in lines]
+    assert names == ["a", "a#2", '"a#2"', '""', '""#2', '"_"', r'"\u001b[1m\n"']
+
+
+def test_only_the_exact_form_sees_the_last_digit():
+    values = np.random.default_rng(0).standard_normal((12, 12), np.float32)
+    nudged = np.nextafter(values, np.float32(9))
+    for make in weights, lambda array: Tensor("c", "float32", (12, 12), data=literal(array)):
+        assert describe(make(values)) != describe(make(nudged))
+        assert describe(make(values), exact=False) == describe(make(nudged), exact=False)
+        assert describe(make(values), exact=False) != describe(make(2 * values), exact=False)
+
+
+def test_snapshots_round_encoded_values_but_not_plain_integers():
+    data = literal(np.int32([32767, 123456]))
+    assert describe(Tensor("n", "int32", (2,), data=data), False).endswith("[32767, 123456]")
+    bias = Tensor("b", "int32", (2,), affine("int32", 1), data)
+    assert describe(bias, False).endswith("[32800, 123000]")

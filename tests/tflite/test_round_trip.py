@@ -1,0 +1,149 @@
+"""Reading and then writing loses nothing."""
+
+import io
+import zipfile
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from qrewrite.ir.constant import decoded, densified
+from qrewrite.ir.text import render
+from qrewrite.tflite import source, writer
+from qrewrite.tflite.reader import read
+from qrewrite.tflite.writer import to_bytes
+from support import flat
+from support.flat import schema
+from support.shared import SHARED, needs_shared
+
+RUNNABLE = sorted([*SHARED.glob("corpus/models/*.tflite"), *SHARED.glob("cases/*/model.tflite")])
+CALIBRATED = sorted(SHARED.glob("corpus/calibrated/*.tflite"))
+
+
+def rewritten(model):
+    return flat.unpack(to_bytes(read(flat.pack(model))))
+
+
+def name(path):
+    return path.parent.name if path.stem == "model" else path.stem
+
+
+@needs_shared
+@pytest.mark.parametrize("path", RUNNABLE, ids=name)
+def test_real_models_give_the_same_outputs(path):
+    expected = [output.tobytes() for output in flat.run(path.read_bytes())]
+    for force_offsets in False, True:
+        content = to_bytes(read(path), force_offsets)
+        assert [output.tobytes() for output in flat.run(content)] == expected
+
+
+@needs_shared
+@pytest.mark.parametrize("path", RUNNABLE + CALIBRATED, ids=name)
+def test_real_models_keep_their_text_and_settle(path):
+    model = read(path)
+    content = to_bytes(model)
+    again = read(content)
+    assert render(again) == render(model)
+    assert to_bytes(again) == content == to_bytes(read(to_bytes(model, force_offsets=True)))
+
+
+@needs_shared
+def test_densifying_gives_what_the_runtime_does():
+    model = read(SHARED / "corpus/models/blazeface_sparse.tflite")
+    graph = model.graphs[0]
+    dense = [node for node in graph.operators if node.kind == "DENSIFY"]
+    widened = [next(iter(node.outputs[0].readers)).outputs[0] for node in dense]
+    exposed = flat.unpack(to_bytes(model))
+    exposed.subgraphs[0].outputs = [list(graph.tensors).index(tensor) for tensor in widened]
+    cpu = flat.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    assert dense
+    for node, expected in zip(dense, flat.run(flat.pack(exposed), resolver=cpu), strict=True):
+        data = densified(node.inputs[0].data)
+        assert node.inputs[0].data.is_sparse and not data.is_sparse
+        assert_array_equal(decoded(data, None).array(), expected)
+
+
+def test_rare_fields_survive():
+    model = flat.dense()
+    graph = model.subgraphs[0]
+    x, w, b, y = graph.tensors
+    x.shapeSignature, x.hasRank, x.name = [-1, 8], True, b"caf\xc3\xa9 \xff"
+    x.quantization = schema.QuantizationParametersT([-1.5], [2.0])
+    w.quantization = schema.QuantizationParametersT([-1, -2, -3, -4], [1, 2, 3, 4])
+    b.quantization = schema.QuantizationParametersT(
+        detailsType=1, details=schema.CustomQuantizationT([1, 2, 3])
+    )
+    y.variantTensors = [schema.VariantSubTypeT([2], 9, True)]
+    graph.tensors += [
+        flat.tensor("state", [2], "int16", 0.5, isVariable=True),
+        flat.tensor("gate", [0], "int8", 0.25, -3),
+        flat.tensor("unscaled", [2], "int32", 0),
+    ]
+    graph.name, graph.debugMetadataIndex = "main", 0
+    operator = graph.operators[0]
+    operator.inputs += [-1, 4]
+    operator.intermediates, operator.debugMetadataIndex = [5], 7
+    operator.mutatingVariableInputs = [False] * 4 + [True]
+    model.description = "about"
+    assert flat.plain(rewritten(model)) == flat.plain(flat.unpack(flat.pack(model)))
+
+
+def test_strings_survive():
+    text = np.frombuffer(np.int32([2, 16, 18, 21]).tobytes() + b"noyes", np.uint8)
+    tensors = [flat.tensor("words", [2], "string"), flat.tensor("y", [1], "int32")]
+    model = read(to_bytes(read(flat.pack(flat.single("SHAPE", tensors, {0: text})))))
+    assert model.graphs[0].operators[0].inputs[0].data.array().tolist() == [b"no", b"yes"]
+
+
+@pytest.mark.parametrize("force_offsets", [False, True])
+def test_custom_operators_survive(force_offsets):
+    blob = bytes(range(256)) * (writer.LARGE_OPTIONS_BYTES // 256 + 1)
+    model = flat.single("CUSTOM", [flat.tensor("y", [1])], customOptions=np.frombuffer(blob, "u1"))
+    model.operatorCodes[0].customCode = "Mine"
+    content = to_bytes(read(flat.pack(model)), force_offsets)
+    stored = flat.unpack(content).subgraphs[0].operators[0]
+    assert stored.largeCustomOptionsSize == len(blob) * force_offsets
+    options = read(content).graphs[0].operators[0].options
+    assert options == {"custom_code": "Mine", "custom_options": blob}
+
+
+def test_the_older_operator_code_and_metadata_list_are_read():
+    model = flat.dense()
+    model.operatorCodes[0].builtinCode, model.metadataBuffer = 0, [3]
+    result = rewritten(model)
+    assert result.operatorCodes[0].builtinCode == schema.BuiltinOperator.FULLY_CONNECTED
+    assert result.buffers[result.metadataBuffer[0]].data.tobytes().startswith(b"1.5.0")
+
+
+def test_an_output_listed_twice_keeps_both_names():
+    model = flat.dense()
+    model.subgraphs[0].outputs = [3, 3]
+    model.signatureDefs[0].outputs.append(schema.TensorMapT("twin", 3))
+    assert read(flat.pack(model)).signatures[0].outputs == {"out": 0, "twin": 1}
+
+
+def test_an_empty_operand_is_a_constant_but_an_empty_intermediate_is_not():
+    tensors = [flat.tensor("x", [1]), flat.tensor("shape", [0], "int32"), flat.tensor("y", [])]
+    model = flat.single("RESHAPE", tensors, {1: np.int32([])}, intermediates=[3])
+    tensors.append(flat.tensor("gate", [0]))
+    (operator,) = read(flat.pack(model)).graphs[0].operators
+    assert operator.inputs[1].data.array().shape == (0,)
+    assert operator.intermediates[0].data is None
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_attached_files_follow_the_model(method):
+    file = io.BytesIO(flat.pack(flat.dense()))
+    with zipfile.ZipFile(file, "a", method) as archive:
+        archive.writestr("labels.txt", "cat\ndog\n")
+    content = to_bytes(read(file.getvalue()))
+    assert zipfile.ZipFile(io.BytesIO(content)).read("labels.txt") == b"cat\ndog\n"
+    directory = int.from_bytes(content[-6:-2], "little")  # Readers on devices take it as absolute.
+    assert content[directory:].startswith(b"PK\x01\x02")
+
+
+def test_released_pages_are_read_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "RESIDENT_BYTES", 1)
+    content = flat.pack(flat.dense())
+    (tmp_path / "model.tflite").write_bytes(content)
+    assert to_bytes(read(tmp_path / "model.tflite")) == to_bytes(read(content))
