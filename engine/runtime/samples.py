@@ -24,8 +24,8 @@ _GOLDEN = 0.6180339887
 class _SpoolFile:
     """A temporary file that lasts until the last `Samples` that reads it is gone."""
 
-    def __init__(self) -> None:
-        self._file = NamedTemporaryFile(prefix="qrewrite-", delete=False)  # noqa: SIM115
+    def __init__(self, folder: Path | None) -> None:
+        self._file = NamedTemporaryFile(prefix="qrewrite-", dir=folder, delete=False)  # noqa: SIM115
         self.path = self._file.name
         weakref.finalize(self, Path(self.path).unlink, missing_ok=True)
 
@@ -96,14 +96,16 @@ def load_samples(
     model: Model,
     images: ImageOptions | None = None,
     warn: Callable[[str], None] = lambda _: None,
+    folder: Path | None = None,
 ) -> Samples:
     """Read `data`, in any form that docs/data.md lists, and leave out the samples that would harm.
 
-    `Samples` pass through unchanged.
+    `Samples` pass through unchanged. The working copy goes in `folder`: a runner's directory is
+    removed even if this process is killed.
     """
     if isinstance(data, Samples):
         return data
-    interface, file = entries(model), _SpoolFile()
+    interface, file = entries(model), _SpoolFile(folder)
     screen, records, largest = Screen(model, interface, warn), [], 0
     try:
         for sample, origin in Source(model, interface, images, warn).read(data):

@@ -81,7 +81,7 @@ class _Reader:
         return Model(graphs, signatures, metadata, root.get("description"), extras)
 
     def _buffer(self, record: Record) -> Array:
-        if record.get("offset", 0) > 1:
+        if "data" not in record and record.get("offset", 0) > 1:  # LiteRT prefers inline data.
             return self._decoder.octets(record["offset"], record.get("size", 0))
         octets: Array = record.get("data", _NO_BYTES)
         return octets
@@ -178,7 +178,8 @@ class _Reader:
         )
         extras = _kept(record, *schema.KEPT_OPERATOR_FIELDS)
         custom = record.get("custom_options", _NO_BYTES)
-        if (start := record.get("large_custom_options_offset", 0)) > 1:
+        start = record.get("large_custom_options_offset", 0)
+        if "custom_options" not in record and start > 1:
             custom = self._decoder.octets(start, record.get("large_custom_options_size", 0))
 
         options: dict[str, Any] = {}

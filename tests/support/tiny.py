@@ -1,6 +1,7 @@
 """Tiny models with results that are easy to predict, for the tests of the runtime."""
 
 import numpy as np
+from flatbuffers import flexbuffers
 
 from qrewrite.ir.constant import literal
 from qrewrite.ir.edit import assemble
@@ -108,6 +109,7 @@ def branches():
 def composite():
     x, y = real("x", 1, 4), real("y", 1, 4)
     options = {"name": "test.double", "decomposition_subgraph_index": 1}
+    options["composite_attributes"] = bytes(flexbuffers.Dumps({}))
     call = Operator("STABLEHLO_COMPOSITE", [x], [y], options)
     return signed(assemble([x], [call], [y]), times(2, prefix="inner/"))
 

@@ -147,3 +147,10 @@ def test_released_pages_are_read_again(tmp_path, monkeypatch):
     content = flat.pack(flat.dense())
     (tmp_path / "model.tflite").write_bytes(content)
     assert to_bytes(read(tmp_path / "model.tflite")) == to_bytes(read(content))
+
+
+def test_inline_data_wins_over_an_offset_as_in_litert():
+    model = flat.dense()
+    vars(model.buffers[1]).update(offset=16, size=128)
+    content = flat.pack(model)
+    np.testing.assert_array_equal(flat.run(to_bytes(read(content))), flat.run(content))

@@ -44,7 +44,13 @@ class LiteRTSession:
         """Allocate for inputs of these shapes, or for the stored ones."""
         for port, value in zip(call.inputs, inputs, strict=False):
             index = self._index(call, "inputs", port)
-            if tuple(self._native.TensorSize(index, call.graph)) != value.shape:
+            stored = self._native.TensorSize(index, call.graph).tolist()
+            if stored != list(value.shape):
+                if not (self._native.TensorSizeSignature(index, call.graph) < 0).any():
+                    raise ValueError(
+                        f"the models differ: input {port.name!r} is {stored} in one, and the "
+                        f"samples for the other are {list(value.shape)}"
+                    )
                 shape = np.array(value.shape, np.int32)
                 self._native.ResizeInputTensor(index, shape, False, call.graph)
         self._native.AllocateTensors(call.graph)
@@ -64,7 +70,8 @@ class LiteRTSession:
         from ai_edge_litert._pywrap_tfl_calibration import InvokeWithCalibration
 
         found = InvokeWithCalibration(self._native.interpreter(), graph)
-        self.traced = {name: Range(seen.min, seen.max) for name, seen in found.items()}
+        ends = {name: np.array([seen.min, seen.max], np.float32) for name, seen in found.items()}
+        self.traced = {name: Range(*_unclamped(pair).tolist()) for name, pair in ends.items()}
 
     def output(self, call: Call, port: Port) -> Array:
         return self._read(self._index(call, "outputs", port), call.graph)
@@ -79,7 +86,7 @@ class LiteRTSession:
             view: Array = self._native.tensor(self._native, index, spot.graph)
         except ValueError:  # It has no elements, or its subgraph has given its memory back.
             return np.empty(0, np.float32)
-        return view
+        return _unclamped(view) if self._program.engine == "trace" else view
 
     def _read(self, index: int, graph: int) -> Array:
         shape = self._native.TensorSize(index, graph)
@@ -90,6 +97,14 @@ class LiteRTSession:
             return int(self._signatures[call.key][side][port.name])
         indices = self._native.InputIndices() if side == "inputs" else self._native.OutputIndices()
         return int(indices[port.number])
+
+
+def _unclamped(values: Array) -> Array:
+    """Unlike XNNPACK, the CPU kernels turn an infinite result into the largest float."""
+    if values.dtype != np.float32:
+        return values
+    is_clamped = np.abs(values) == np.finfo(np.float32).max
+    return np.where(is_clamped, np.copysign(np.float32(np.inf), values), values)
 
 
 class LoggingSession:

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from qrewrite.ir.graph import CUSTOM
+from qrewrite.runtime.samples import load_samples
+from qrewrite.runtime.verification import check_runs
+from support import tiny
+
+
+@pytest.fixture
+def check(runner, tmp_path):
+    def verdict(model, engine, data=None):
+        samples = None if data is None else load_samples(data, model)
+        return check_runs(runner, tiny.save(model, tmp_path, "any.name"), model, samples, engine)
+
+    return verdict
+
+
+def with_unknown_operator(model, graph=0):
+    last = model.graphs[graph].operators[-1]
+    last.kind, last.options, last.version = CUSTOM, {"custom_code": "Mystery"}, 1
+    return model
+
+
+@pytest.mark.parametrize("engine", ["litert", "xnnpack", "cpu", "micro", "vela"])
+@pytest.mark.parametrize("data", [None, tiny.noise(3, 4)], ids=["loaded", "run"])
+def test_a_sound_model_passes(check, engine, data):
+    verdict = check(tiny.integer_dense(), engine, data)
+    assert (verdict.ok, verdict.available, verdict.cpu_operators) == (True, True, ())
+
+
+def test_engines_are_told_apart(check):
+    model = tiny.integer_dense(input_scale=5000.0)
+    assert check(model, "cpu").ok
+    assert check(model, "litert").message.startswith("LiteRT with XNNPACK: ")
+
+
+def test_an_abort_is_a_verdict(check):
+    verdict = check(tiny.aborting(), "cpu")
+    assert not verdict.ok
+    assert "SIGABRT" in verdict.message
+
+
+def test_a_signature_with_no_samples_is_still_loaded(check):
+    model = with_unknown_operator(tiny.two_signatures(), graph=1)
+    assert "Mystery" in check(model, "litert", {"double/x": tiny.noise(1, 4)}).message
+
+
+def test_data_finds_what_loading_cannot(check):
+    assert check(tiny.lookup(), "litert").ok
+    assert "sample 0" in check(tiny.lookup(), "litert", np.array([[0, 5]])).message
+
+
+def test_micro_says_why_it_refuses(check):
+    assert (
+        "Failed to get registration" in check(with_unknown_operator(tiny.dense()), "micro").message
+    )
+
+
+def test_micro_gets_as_large_an_arena_as_it_needs(check):
+    assert check(tiny.doubler(1, 2_000_000), "micro").ok
+
+
+def test_micro_cannot_resize(check):
+    model = tiny.doubler(1, 1, shape_signature=(1, -1))
+    assert "fixed shape" in check(model, "micro", tiny.noise(1, 5)).message
+
+
+def test_vela_lists_what_stays_on_the_cpu(check):
+    assert check(tiny.dense(), "vela").cpu_operators == ("FULLY_CONNECTED hidden", "TANH y")
+
+
+def test_vela_says_why_it_refuses(runner, tmp_path):
+    path = tiny.save(tiny.dense(), tmp_path)
+    path.write_bytes(path.read_bytes()[:200])
+    verdict = check_runs(runner, path, tiny.dense(), None, "vela")
+    assert not verdict.ok
+    assert "Failed to load" in verdict.message
