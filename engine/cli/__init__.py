@@ -1,38 +1,69 @@
-"""The command line."""
+"""The command line: arguments and printing. Commands import the rest only when they run."""
 
+import signal
 import sys
-from pathlib import Path
+from typing import Annotated, NoReturn
 
 import typer
 
 from ..errors import QRewriteError
+from . import quantizing, reviewing
+from .printing import complain, emit
 
-app = typer.Typer()
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 
-@app.command()
-def apply(
-    rules: str,
-    model: Path,
-    output: Path | None = typer.Option(None, "-o"),  # noqa: B008
-    data: Path | None = None,
-    recipe: str | None = None,
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        emit(f"qrewrite {version('qrewrite')}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def _top(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version and exit."
+        ),
+    ] = False,
 ) -> None:
-    from ..api.apply import apply
+    """Quantize and rewrite .tflite models, by rules written in YAML.
 
-    print(apply(rules, model, output or model.parent, data=data, recipe=recipe))
+    \b
+    Examples:
+      qrewrite apply builtin model.tflite --data calib.npz
+      qrewrite compare model.tflite model.int8.tflite --data eval.npz
+
+    Exit status: 0 done, 1 a problem with the model, data or rules, 2 wrong usage.
+    """
 
 
-@app.command()
-def show(model: Path) -> None:
-    from ..ir.text import render
-    from ..tflite.reader import read
+for _command in [*quantizing.COMMANDS, *reviewing.COMMANDS]:
+    app.command()(_command)
 
-    print(render(read(model)))
+_ENDINGS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+def _unwind(number: int, _: object) -> NoReturn:
+    """Leave through every `finally`, which a second signal must not cut short."""
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)
+    sys.exit(128 + number)
 
 
 def main() -> None:
+    for ending in _ENDINGS:
+        if signal.getsignal(ending) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(ending, _unwind)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app()
-    except QRewriteError as error:
-        sys.exit(f"error: {error}")
+        app(prog_name="qrewrite")
+    except (QRewriteError, OSError) as error:
+        complain(str(error))
+        sys.exit(1)
+    except MemoryError:
+        complain("out of memory; free some, or use fewer or smaller samples")
+        sys.exit(1)

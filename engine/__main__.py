@@ -1,0 +1,5 @@
+"""`python -m qrewrite`."""
+
+from .cli import main
+
+main()

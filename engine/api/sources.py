@@ -1,0 +1,19 @@
+"""The forms in which a caller may give a model."""
+
+import os
+from pathlib import Path
+
+from ..errors import ModelError
+
+PathLike = str | os.PathLike[str]
+ModelSource = PathLike | bytes
+
+
+def source_of(model: ModelSource) -> Path | bytes:
+    if isinstance(model, bytes | bytearray | memoryview):
+        return bytes(model)
+    if isinstance(model, str | os.PathLike):
+        return Path(model)
+    raise ModelError(
+        f"a model cannot be of type {type(model).__name__}; give a .tflite file's path or bytes"
+    )

@@ -1,0 +1,127 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+if TYPE_CHECKING:
+    from ..runtime.images import ImageOptions
+
+
+def _text(flag: str, metavar: str, help: str) -> Any:
+    return Option(flag, metavar=metavar, help=help, show_default=False)
+
+
+def path_option(*flags: str, metavar: str, help: str) -> Any:
+    """Whether a path can be read is for the command to say: it is no mistake of usage."""
+    return Option(*flags, metavar=metavar, help=help, readable=False, show_default=False)
+
+
+def model_argument(metavar: str, help: str) -> Any:
+    return Argument(metavar=metavar, help=help, readable=False, show_default=False)
+
+
+_DATA = path_option(
+    "--data", metavar="PATH", help="Samples: an .npz or .npy file, or a folder of those or images."
+)
+
+Rules = Annotated[
+    str, Argument(metavar="RULES", help="A rule file, a folder of them, or `builtin`.")
+]
+ModelPath = Annotated[Path, model_argument("MODEL", "A .tflite file.")]
+Data = Annotated[Path | None, _DATA]
+RequiredData = Annotated[Path, _DATA]
+Stats = Annotated[
+    list[Path] | None,
+    path_option("--stats", metavar="FILE", help="Statistics from `calibrate`. Repeat to merge."),
+]
+Recipe = Annotated[
+    str | None,
+    _text(
+        "--recipe",
+        "NAME",
+        "int8, int16x8, compat, dynamic, weight-only, int4, float16, float32, or your own. "
+        "The default is int8 given data or ranges, and otherwise dynamic.",
+    ),
+]
+Target = Annotated[
+    str | None, _text("--target", "NAME", "litert (the default), micro, ethos-u, or your own.")
+]
+Runtime = Annotated[
+    str | None, _text("--runtime", "RELEASE", "The oldest runtime to support, such as 2.13.")
+]
+_TYPES = "float32 (the default), int8, uint8 or int16."
+InputType = Annotated[str | None, _text("--input-type", "TYPE", _TYPES)]
+OutputType = Annotated[str | None, _text("--output-type", "TYPE", _TYPES)]
+NoFloat = Annotated[bool, Option("--no-float", help="Refuse to leave an operator in float.")]
+Only = Annotated[
+    list[str] | None,
+    _text("--only", "GLOB", "Quantize only operators whose first output has this name. Repeats."),
+]
+Skip = Annotated[
+    list[str] | None,
+    _text("--skip", "GLOB", "Leave float the operators whose first output has this name. Repeats."),
+]
+Set = Annotated[
+    list[str] | None,
+    _text("--set", "NAME=VALUE", "Change a setting of the rules to an expression. Repeats."),
+]
+Scale = Annotated[
+    str | None,
+    _text("--scale", "X", "For images: input = (pixel * scale - mean) / std. 1/255 gives 0..1."),
+]
+Mean = Annotated[str | None, _text("--mean", "X[,X,X]", "For images: one, or one per channel.")]
+Std = Annotated[str | None, _text("--std", "X[,X,X]", "For images: one, or one per channel.")]
+ChannelOrder = Annotated[
+    str | None, _text("--channel-order", "ORDER", "For images: rgb (the default) or bgr.")
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
+
+
+def image_options(
+    scale: str | None, mean: str | None, std: str | None, order: str | None
+) -> "ImageOptions | None":
+    if scale is None and mean is None and std is None and order is None:
+        return None
+    from ..runtime.images import ImageOptions
+
+    if order and order.lower() not in ("rgb", "bgr"):
+        raise BadParameter(f"{order!r} is neither rgb nor bgr", param_hint="--channel-order")
+    return ImageOptions(
+        None if scale is None else _number(scale, "--scale"),
+        _numbers(mean, "--mean"),
+        _numbers(std, "--std"),
+        order or "rgb",
+    )
+
+
+def settings(assignments: list[str] | None) -> dict[str, Any]:
+    """The values of --set as code, so that a mistake in one is shown as in a rule file."""
+    from ..language.code import Code
+    from ..language.source import Position, SourceFile, Text
+
+    found = {}
+    for assignment in assignments or ():
+        name, _, value = assignment.partition("=")
+        if not name.strip() or not value.strip():
+            raise BadParameter(f"{assignment!r} is not NAME=VALUE", param_hint="--set")
+        position = Position(SourceFile("--set", [assignment]), 0, len(name) + 1)
+        found[name.strip()] = Code(Text.at(value, position))
+    return found
+
+
+def _numbers(text: str | None, flag: str) -> list[float] | None:
+    if text is None:
+        return None
+    return [_number(each, flag) for each in text.strip("[]() ").split(",")]
+
+
+def _number(text: str, flag: str) -> float:
+    above, slash, below = text.partition("/")
+    try:
+        return float(above) / float(below if slash else 1)
+    except (ValueError, ZeroDivisionError):
+        message = f"{text!r} is not a number such as 127.5 or 1/255"
+        raise BadParameter(message, param_hint=flag) from None

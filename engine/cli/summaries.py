@@ -1,0 +1,59 @@
+"""A run's summary, as text."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ..api.census import Departure
+from ..api.summary import Summary
+from ..api.wording import counted, decibels, size
+from .printing import printable, table
+
+_LISTED = 12  # More departures than this are grouped by kind and reason.
+_ENGINES = {
+    "xnnpack": "LiteRT with XNNPACK",
+    "cpu": "LiteRT without XNNPACK",
+    "micro": "TFLite Micro",
+    "vela": "Vela",
+}
+
+
+def describe(summary: Summary) -> str:
+    lines = [f"Wrote {printable(summary.path)}", table(_facts(summary), indent=2)]
+    by_precision = defaultdict[str, list[Departure]](list)
+    for departure in summary.departures:
+        by_precision[departure.precision].append(departure)
+    for precision, departures in by_precision.items():
+        lines += ["", f"{counted(len(departures), 'operator')} in {precision}:"]
+        lines += [f"  {printable(line)}" for line in _reasons(departures)]
+    return "\n".join([*lines, *(f"\n{note}" for note in summary.notes)])
+
+
+def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
+    before, after = summary.bytes_before, summary.bytes_after
+    yield "recipe", f"{summary.recipe}, for {summary.target}"
+    yield "size", f"{size(before)} -> {size(after)} ({after / before:.0%})"
+    operators = (f"{count} {precision}" for precision, count in summary.operators.items())
+    yield "operators", ", ".join(operators) or "none"
+    if summary.techniques:
+        kept = summary.techniques.items()
+        names = (name if value == "true" else f"{name}={value}" for name, value in kept)
+        yield "techniques", ", ".join(names)
+    for place, (name, sqnr) in enumerate(summary.sqnr_by_output.items()):
+        yield "" if place else "SQNR", f"{decibels(sqnr)} at {name}"
+    engines = ", ".join(_ENGINES.get(engine, engine) for engine in summary.verified_on)
+    both = f"{_ENGINES['xnnpack']}, {_ENGINES['cpu']}"
+    yield "verified", engines.replace(both, "LiteRT with and without XNNPACK") or "no"
+
+
+def _reasons(departures: list[Departure]) -> Iterator[str]:
+    if len(departures) <= _LISTED:
+        yield from (f"{each.kind} {each.name}: {each.reason}" for each in departures)
+        return
+    groups = defaultdict[tuple[str, str], list[str]](list)
+    for each in departures:
+        groups[each.kind, each.reason].append(each.name)
+    for (kind, reason), names in groups.items():
+        which = f"{kind} {names[0]}" if len(names) == 1 else f"{len(names)} x {kind}"
+        yield f"{which}: {reason}"
+    if len(groups) < len(departures):
+        yield "--json names each one."
