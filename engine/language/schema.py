@@ -108,13 +108,17 @@ class Subgraph(Spec):
 class Example(Subgraph):
     """A small model that `qrewrite test` builds, rewrites, snapshots and runs."""
 
-    name: Word | None = None
+    name: Word | None = Field(None, description="For its snapshot; by default, its number.")
     subgraphs: list[Subgraph] = Field([], description="Subgraphs 1 and up.")
-    recipe: Word | None = None
+    recipe: Word | None = Field(None, description="By default, one with no accuracy rules.")
     target: Word | None = None
     settings: Bindings = {}
+    precisions: Words | None = Field(None, description="By default, all that the entry claims.")
     fires: bool = Field(True, description="False for a near miss, which must be left alone.")
+    error: Word | None = Field(None, description="Part of the message that must stop the run.")
     min_sqnr: float | None = Field(None, description="The least accuracy of the result, in dB.")
+    exact: bool = Field(True, description="False if a `prepare` rule may change the float result.")
+    data: bool = Field(True, description="False to use stored ranges, and not calibrate.")
     runs: bool = Field(True, description="False if no interpreter can run the graph as given.")
 
 

@@ -34,6 +34,10 @@ def read_tree(path: Path, name: str, installed: bool) -> list[Any]:
         raise RuleError(f"{name} is not UTF-8 text; save the rule file as UTF-8") from None
     except OSError as error:
         raise RuleError(f"cannot read {name}: {error.strerror}") from None
+    return parse_tree(text, name, installed)
+
+
+def parse_tree(text: str, name: str, installed: bool = False) -> list[Any]:
     file = SourceFile(name, text.split("\n"), installed)
     try:
         return _TreeBuilder(file, text).documents()
