@@ -46,4 +46,4 @@ def test_example(case, bench, snapshot):
 
 def test_no_snapshot_is_stale():
     """Syrupy's own search for unused snapshots is off under xdist."""
-    assert {path.name for path in SNAPSHOTS.iterdir()} <= {case.name + SUFFIX for case in CASES}
+    assert {path.name for path in SNAPSHOTS.glob("*")} <= {case.name + SUFFIX for case in CASES}

@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from ..ir.constant import literal
+from ..ir.constant import Stored, literal
 from ..ir.graph import Tensor
 from ..language.source import unknown
 from ..numerics.dtypes import DTYPES, numpy_type
 from ..numerics.format import Array, Format, Range
+from ..numerics.packing import pack
+from ..numerics.sparse import Compressed, Sparsity
+from ..rewrite.builtins.formats import encode
 from ..rewrite.frame import Value
 from ..rewrite.values import array, items, show, tensor
 
@@ -17,7 +20,7 @@ MAX_ELEMENTS = 1 << 22  # Of one input or random constant.
 class Leaves:
     """Serves one graph. Each draw has a seed of its own, so a new size moves no other values."""
 
-    FUNCTIONS = ("input", "random", "constant", "variable", "blank", "ranged")
+    FUNCTIONS = ("input", "random", "constant", "sparse", "variable", "blank", "ranged")
 
     def __init__(self) -> None:
         self.samples: dict[Tensor, Array] = {}  # By input, along axis 0.
@@ -39,14 +42,25 @@ class Leaves:
 
     def constant(self, values: Value, dtype: Value = None) -> Tensor:
         """A constant that several operators can share, or one of another type or format."""
-        from ..rewrite.builtins.formats import encode
-
         if isinstance(dtype, Format):
             return encode(array(values).astype(np.float32), dtype)
         if dtype is None:
             return tensor(array(values))
         made = self.blank(array(values).shape, dtype)
         made.data = literal(array(values), dtype)
+        return made
+
+    def sparse(self, values: Value) -> Tensor:
+        """A constant that stores only the values that are not zero."""
+        source = tensor(values)
+        if not source.data or not source.shape:
+            raise TypeError(f"{show(values)} is not a constant with an axis")
+        rows = source.data.array().reshape(-1, source.shape[-1])
+        segments = np.cumsum([0, *np.count_nonzero(rows, axis=1)], dtype=np.int32)
+        last = Compressed(segments, rows.nonzero()[1].astype(np.int32))
+        layout = Sparsity(tuple(range(len(source.shape))), (), (*source.shape[:-1], last))
+        made = self.blank(source.shape, source.format or source.dtype)
+        made.data = Stored(made.dtype, made.shape, pack(rows[rows != 0], made.dtype), layout)
         return made
 
     def variable(self, shape: Value, dtype: Value = "float32") -> Tensor:

@@ -90,7 +90,7 @@ def excerpt(inputs: list[Tensor], operators: list[Operator], results: list[Tenso
 
 def _samples(model: Model, columns: Iterable[Array], count: int) -> Samples:
     rows = [[*row] for row in zip(*(column[:count] for column in columns), strict=True)]
-    return load_samples(rows or [{}], model)
+    return load_samples(rows if rows else [{}], model)
 
 
 class _Dialect(Program):

@@ -18,7 +18,7 @@ from ..runtime.runner import Runner
 from ..runtime.samples import Samples
 from ..runtime.verification import check_runs
 from . import census
-from .configuration import Configuration, configure
+from .configuration import Configuration, Settings, configure
 from .examples import build, saved
 from .measuring import Measurer
 from .pipeline import Outcome, Pipeline
@@ -89,7 +89,8 @@ class _Run:
 
     def _configure(self, precision: str | None = None) -> Configuration:
         example = self._example
-        settings = {**example.settings, **({PRECISION: precision} if precision else {})}
+        settings: Settings = {str(name): code for name, code in example.settings.items()}
+        settings |= {PRECISION: precision} if precision else {}
         return configure(self._program, example.recipe or _PLAIN, example.target, settings)
 
     def _pipeline(self, configuration: Configuration, misses: "_Misses | None" = None) -> Pipeline:
@@ -132,7 +133,8 @@ class _Run:
         self._sections.append(section("before", self._model))
         claimed = self._program.precisions_on(kind, self._configure().target)
         is_chosen = example.recipe or PRECISION in example.settings
-        for precision in example.precisions or ([] if is_chosen else [*claimed]) or [""]:
+        precisions = [*(example.precisions or ([] if is_chosen else claimed))]
+        for precision in precisions or [""]:
             configuration = self._configure(precision)
             model = self._pipeline(configuration).run().model
             self._sections.append(section(configuration.settings[PRECISION], model))

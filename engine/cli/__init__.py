@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from ..errors import QRewriteError
-from . import quantizing, reviewing
+from . import authoring, quantizing, reviewing
 from .printing import complain, emit
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -41,7 +41,7 @@ def _top(
     """
 
 
-for _command in [*quantizing.COMMANDS, *reviewing.COMMANDS]:
+for _command in [*quantizing.COMMANDS, *reviewing.COMMANDS, *authoring.COMMANDS]:
     app.command()(_command)
 
 _ENDINGS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
