@@ -1,9 +1,113 @@
+# Activation functions.
+
+functions:
+  # The reference kernels abort once beta times the input's scale falls to 2^-26.
+  logits(t, p, beta): incoming_above(t, p, 2 ** -25 / beta)
+
 ops:
-  - op: y @ SOFTMAX(x)
+  - op: y @ RELU(x)
+    ports: {x: incoming, y: calibrated}
+    version: by_type(x, 2, 3)
+    releases: [1.5.0, 2.1.0, 2.5.0]
+    properties: {elementwise: true, fuses_as: RELU, flat_below: 0, commutes_with_scale: "[x, y]"}
+    examples: RELU(input([2, 8]))
+
+  - op: y @ RELU6(x)
+    # TFLite Micro clamps, and never rescales.
+    ports: {x: same_scale(y) if micro_kernels else incoming, y: calibrated}
+    version: by_type(x, 2, 3)
+    releases: [1.5.0, 1.14.0, 2.5.0]
+    properties: {elementwise: true, fuses_as: RELU6, flat_below: 0, flat_above: 6}
+    examples: RELU6(input([2, 8], -4, 8))
+
+  - op: y @ RELU_N1_TO_1(x)
+    precisions: a8w8
+    ports: {x: incoming, y: calibrated}
+    releases: [1.5.0]
+    properties: {elementwise: true, fuses_as: RELU_N1_TO_1, flat_below: -1, flat_above: 1}
+    examples: RELU_N1_TO_1(input([2, 8], -2, 2))
+
+  - op: y @ RELU_0_TO_1(x)
+    precisions: a8w8
+    ports: {x: incoming, y: calibrated}
+    releases: [2.10.0]
+    properties: {elementwise: true, flat_below: 0, flat_above: 1}
+    examples: RELU_0_TO_1(input([2, 8], -1, 2))
+
+  - op: y @ LEAKY_RELU(x)
+    ports: {x: incoming, y: calibrated}
+    version: by_type(x, 1, 2)
+    releases: [1.13.1, 2.3.0]
+    properties: {elementwise: true, commutes_with_scale: "[x, y]"}
+    examples: LEAKY_RELU(input([2, 8]), alpha=0.2)
+
+  - op: y @ PRELU(x, alpha)
+    # The int16 kernel reads its slopes as int8.
+    ports: {x: incoming, alpha: "same_scale(incoming(root.alpha, a8w8))", y: calibrated}
+    releases: [1.8.0]
+    properties: {elementwise: true, commutes_with_scale: "channelwise([x, y])"}
+    examples: PRELU(input([1, 2, 2, 4]), random([1, 1, 4], 0, 0.5))
+
+  - op: y @ ELU(x)
+    precisions: a8w8
+    ports: {x: incoming, y: calibrated}
+    releases: [1.14.0]
+    properties: {elementwise: true, flat_below: -12}
+    examples: ELU(input([2, 8], -3, 3))
+
+  - op: y @ GELU(x)
+    ports: {x: incoming, y: calibrated}
+    version: by_type(x, 2, 2)
+    releases: [2.9.0, 2.9.0, 2.23.0]
+    properties: {elementwise: true, flat_below: -5}
+    examples: GELU(input([2, 8], -3, 3))
+
+  - op: y @ HARD_SWISH(x)
+    precisions: a8w8
+    # The kernel refuses a ratio of scales of 128.
+    ports: {x: incoming, y: calibrated_above(x.scale / 120)}
+    releases: [1.15.0]
+    properties: {elementwise: true, flat_below: -3}
+    examples: HARD_SWISH(input([2, 8], -4, 4))
+
+  - op: y @ LOGISTIC(x)
     ports:
       x: incoming
       y: {a8w8: "restricted(1 / 256, -128)", a16w8: "restricted(1 / 32768, 0)"}
+    version: by_type(x, 2, 3)
+    releases: [1.14.0, 1.14.0, 2.3.0]
+    properties: {elementwise: true, flat_below: -12, flat_above: 12}
+    examples: LOGISTIC(input([2, 8], -4, 4))
 
-  - op: y @ RELU(x)
-    ports: {x: incoming, y: calibrated}
-    properties: {elementwise: true, fuses_as: RELU, flat_below: 0, commutes_with_scale: "[x, y]"}
+  - op: y @ TANH(x)
+    ports:
+      x: incoming
+      y: {a8w8: "restricted(1 / 128, 0)", a16w8: "restricted(1 / 32768, 0)"}
+    version: by_type(x, 2, 3)
+    releases: [1.14.0, 1.14.0, 2.3.0]
+    properties: {elementwise: true, flat_below: -6, flat_above: 6}
+    examples: TANH(input([2, 8], -2, 2))
+
+  - op: y @ SOFTMAX(x)
+    ports:
+      x: logits(root.beta)
+      y: {a8w8: "restricted(1 / 256, -128)", a16w8: "restricted(1 / 32768, 0)"}
+    check:
+      - {that: root.beta > 0, skip: its integer kernels need a positive beta}
+    version: by_type(x, 2, 3)
+    releases: [1.5.0, 1.14.0, 2.3.0, 2.23.0]
+    examples: SOFTMAX(input([2, 8], -3, 3), beta=1.0)
+
+  - op: y @ LOG_SOFTMAX(x)
+    precisions: a8w8
+    ports: {x: logits(1), y: "restricted(1 / 16, 127)"}
+    version: by_type(x, 2)
+    releases: [1.14.0, 1.14.0]
+    examples: LOG_SOFTMAX(input([2, 8], -3, 3))
+
+  - op: y @ L2_NORMALIZATION(x)
+    precisions: a8w8
+    ports: {x: incoming, y: "restricted(1 / 128, 0)"}
+    version: by_type(x, 2)
+    releases: [1.5.0, 1.14.0]
+    examples: L2_NORMALIZATION(input([2, 8]))

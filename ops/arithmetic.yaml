@@ -1,22 +1,93 @@
+# Arithmetic on two tensors.
+
+functions:
+  # The kernels abort once 2 * max(a, b) / y reaches 2^20 in int8, or 2^15 in int16.
+  summed(t, p, fa, fb):
+    calibrated_above(t, p, max(fa.scale, fb.scale) / 2 ** (18 if p.activation == int8 else 13))
+  least_magnitude(t): min(abs(t)) if t.const else max(range_of(t).min, -range_of(t).max, 0)
+
 ops:
   - op: y @ ADD(a, b)
     commutative: true
-    # The kernel aborts once 2 * max(a, b) / y reaches 2^20 in int8, or 2^15 in int16.
-    ports:
-      a: incoming
-      b: incoming
-      y:
-        a8w8: calibrated_above(max(a.scale, b.scale) / 2 ** 18)
-        a16w8: calibrated_above(max(a.scale, b.scale) / 2 ** 13)
+    ports: {a: incoming, b: incoming, y: "summed(a, b)"}
     options: {pot_scale_int16: precision != a16w8}
-    version: 3 if y.dtype == int16 else 2 if y.dtype == int8 else none
+    version: by_type(y, 2, 1 if root.pot_scale_int16 else 3)
     releases: [1.5.0, 1.14.0, 2.4.0, 2.6.0, 2.13.0, 2.23.0]
     properties:
       elementwise: true
       fuses_activation: true
-      commutes_with_scale: "[a, b, y]"
+      commutes_with_scale: channelwise([a, b, y])
+    examples: ADD(input([2, 8]), input([2, 8], 0, 3))
+
+  - op: y @ SUB(a, b)
+    ports: {a: incoming, b: incoming, y: "summed(a, b)"}
+    options: {pot_scale_int16: precision != a16w8}
+    version: >-
+      5 if y.dtype == int16 and not root.pot_scale_int16
+      else 3 if broadcasts_above(4, a, b) else by_type(y, 2)
+    releases: [1.6.0, 1.14.0, 2.3.0, 2.4.0, 2.4.0]
+    properties:
+      elementwise: true
+      fuses_activation: true
+      commutes_with_scale: channelwise([a, b, y])
+    examples: SUB(input([2, 8]), input([2, 8], 0, 3))
 
   - op: y @ MUL(a, b)
     commutative: true
-    ports: {a: incoming, b: incoming, y: calibrated}
+    # XNNPACK takes multipliers below 256. In int16, one above 1 overflows the product.
+    ports:
+      a: incoming
+      b: incoming
+      y:
+        a8w8: calibrated_above(a.scale * b.scale / 128)
+        a16w8: calibrated_above(a.scale * b.scale)
+    version: >-
+      none if y.format == none else 4 if y.dtype == int16
+      else 3 if a.format.scale * b.format.scale >= y.format.scale else by_type(y, 2)
+    releases: [1.5.0, 1.14.0, 1.15.0, 2.3.0, 2.6.0, 2.11.0, 2.13.0, 2.23.0]
     properties: {elementwise: true, fuses_activation: true}
+    examples: MUL(input([2, 8]), input([2, 8], 0, 3))
+
+  - op: y @ DIV(a, b)
+    ports: {a: incoming, b: incoming, y: calibrated}
+    check:
+      - that: least_magnitude(b) >= 4 * f_b.scale
+        skip: its divisor comes too near zero, where the integer kernel fails
+    version: 2 if broadcasts_above(4, a, b) else none
+    releases: [1.6.0, 2.3.0]
+    properties: {elementwise: true, fuses_activation: true, magnifies: "[b]"}
+    examples: DIV(input([2, 8]), input([2, 8], 1, 3))
+
+  - op: y @ SQUARED_DIFFERENCE(a, b)
+    commutative: true
+    precisions: a8w8
+    # The kernel aborts once max(a, b)^2 / y reaches 2^12.
+    ports: {a: incoming, b: incoming, y: "calibrated_above(max(a.scale, b.scale) ** 2 / 2 ** 11)"}
+    version: by_type(y, 2)
+    releases: [1.13.1, 2.5.0]
+    properties: {elementwise: true}
+    examples: SQUARED_DIFFERENCE(input([2, 8]), input([2, 8], 0, 3))
+
+  # These two compare stored integers. Saturating an operand to the result's range changes nothing.
+  - op: y @ MAXIMUM(a, b)
+    commutative: true
+    ports: {y: calibrated, a: same_scale(y), b: same_scale(y)}
+    version: 4 if y.dtype == int16 else 3 if broadcasts_above(4, a, b) else by_type(y, 2)
+    releases: [1.14.0, 1.14.0, 2.3.0, 2.3.0]
+    properties: {elementwise: true, moves: "[a, b]", commutes_with_scale: "channelwise([a, b, y])"}
+    examples: MAXIMUM(input([2, 8]), input([2, 8], -2, 2))
+
+  - op: y @ MINIMUM(a, b)
+    commutative: true
+    ports: {y: calibrated, a: same_scale(y), b: same_scale(y)}
+    version: 4 if y.dtype == int16 else 3 if broadcasts_above(4, a, b) else by_type(y, 2)
+    releases: [1.14.0, 1.14.0, 2.3.0, 2.3.0]
+    properties: {elementwise: true, moves: "[a, b]", commutes_with_scale: "channelwise([a, b, y])"}
+    examples: MINIMUM(input([2, 8]), input([2, 8], -2, 2))
+
+  - op: y @ BATCH_MATMUL(a, b)
+    # With integer activations, the kernel misreads a scale per channel.
+    ports: {a: incoming, b: incoming, y: "accumulated(a, b)"}
+    version: by_type(a, 2, 3)
+    releases: [2.3.0, 2.3.0, 2.4.0, 2.5.0]
+    examples: BATCH_MATMUL(input([2, 3, 8]), input([2, 8, 4])) like [2, 3, 4]

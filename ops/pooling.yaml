@@ -1,4 +1,36 @@
+# Pooling and resizing: each result comes from a neighbourhood in one channel.
+
 ops:
   - op: y @ AVERAGE_POOL_2D(x)
     ports: {x: incoming, y: same_scale(x)}
+    version: by_type(x, 2, 3)
+    releases: [1.5.0, 1.14.0, 2.3.0]
+    properties: {fuses_activation: true, commutes_with_scale: "[x, y]"}
+    examples: >-
+      AVERAGE_POOL_2D(input([1, 4, 4, 2]), filter_height=2, filter_width=2, stride_h=2, stride_w=2)
+      like [1, 2, 2, 2]
+
+  - op: y @ MAX_POOL_2D(x)
+    ports: {x: incoming, y: same_scale(x)}
+    version: by_type(x, 2, 3)
+    releases: [1.5.0, 1.14.0, 2.3.0]
+    properties: {fuses_activation: true, moves: "[x]", commutes_with_scale: "[x, y]"}
+    examples: >-
+      MAX_POOL_2D(input([1, 4, 4, 2]), filter_height=2, filter_width=2, stride_h=2, stride_w=2)
+      like [1, 2, 2, 2]
+
+  - op: y @ RESIZE_BILINEAR(x, size)
+    ports: {x: incoming, y: same_scale(x)}
+    version: 4 if x.dtype == int16 else 3 if root.half_pixel_centers else by_type(x, 2)
+    releases: [1.7.0, 1.14.0, 2.2.0, 2.5.0]
     properties: {commutes_with_scale: "[x, y]"}
+    examples: RESIZE_BILINEAR(input([1, 2, 2, 2]), [4, 4]) like [1, 4, 4, 2]
+
+  - op: y @ RESIZE_NEAREST_NEIGHBOR(x, size)
+    ports: {x: incoming, y: same_scale(x)}
+    version: >-
+      4 if x.dtype == int16 else 3 if root.half_pixel_centers or root.align_corners
+      else by_type(x, 2)
+    releases: [1.13.1, 1.14.0, 2.3.0, 2.4.0]
+    properties: {moves: "[x]", commutes_with_scale: "[x, y]"}
+    examples: RESIZE_NEAREST_NEIGHBOR(input([1, 2, 2, 2]), [4, 4]) like [1, 4, 4, 2]

@@ -1,14 +1,109 @@
+# Operators that rearrange or repeat one tensor's values.
+
 ops:
   - op: y @ RESHAPE(x, shape?)
     ports: {x: incoming, y: same_scale(x)}
+    releases: [1.5.0]
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    examples: RESHAPE(input([2, 6]), [3, 4]) like [3, 4]
+
+  - op: y @ EXPAND_DIMS(x, axis)
+    ports: {x: incoming, y: same_scale(x)}
+    releases: [1.10.0]
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    examples: EXPAND_DIMS(input([2, 6]), 1) like [2, 1, 6]
+
+  - op: y @ SQUEEZE(x)
+    ports: {x: incoming, y: same_scale(x)}
+    releases: [1.6.0, 2.5.0]
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    examples: SQUEEZE(input([2, 1, 6]), squeeze_dims=[1]) like [2, 6]
+
+  - op: y @ TRANSPOSE(x, order)
+    ports: {x: incoming, y: same_scale(x)}
+    version: >-
+      8 if x.rank > 6 else 6 if x.rank == 6 else 5 if x.dtype == int16 else 4 if x.rank == 5
+      else by_type(x, 2)
+    releases: [1.6.0, 1.14.0, 1.15.0, 2.3.0, 2.4.0, 2.12.0, 2.14.4, 2.22.0, 2.23.0]
     properties:
       moves: "[x]"
-      commutes_with_scale: "[x, y] if x.shape[-1] == y.shape[-1] else []"
+      commutes_with_scale: "[x, y] if x.rank > 0 and order.const and order[-1] == x.rank - 1 else []"
+    examples: TRANSPOSE(input([2, 3, 4]), [2, 0, 1]) like [4, 2, 3]
 
-  - op: y @ CONCATENATION(*xs)
-    ports: {y: calibrated, xs: same_scale(y)}
-    properties: {moves: xs}
+  - op: y @ BROADCAST_TO(x, shape)
+    ports: {x: incoming, y: same_scale(x)}
+    version: by_type(x, 3, 3) or 2  # No runtime has version 1.
+    releases: [2.5.0, 2.5.0, 2.5.0, 2.23.0]
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    examples: BROADCAST_TO(input([1, 6]), [2, 6]) like [2, 6]
 
-  - op: (*ys) @ SPLIT(axis, x)
-    ports: {x: incoming, ys: same_scale(x)}
+  - op: y @ TILE(x, multiples)
+    ports: {x: incoming, y: same_scale(x)}
+    version: by_type(x, 3)
+    releases: [1.10.1, 2.2.0, 2.8.0]
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    examples: TILE(input([2, 3]), [2, 2]) like [4, 6]
+
+  - op: y @ FILL(shape, x)
+    ports: {x: incoming, y: same_scale(x)}
+    version: by_type(x, 3, 3)
+    releases: [1.13.0, 2.3.0, 2.5.0, 2.12.0, 2.23.0]
     properties: {moves: "[x]"}
+    examples: FILL([2, 3], input([])) like [2, 3] as float32
+
+  - op: y @ REVERSE_V2(x, axes)
+    ports: {x: incoming, y: same_scale(x)}
+    version: by_type(x, 3)
+    releases: [1.14.0, 2.2.0, 2.5.0, 2.23.0]
+    properties: {moves: "[x]", commutes_with_scale: "[x, y] if spares_last_axis(x, axes) else []"}
+    examples: REVERSE_V2(input([2, 6]), [1]) like [2, 6]
+
+  - op: y @ REVERSE_SEQUENCE(x, lengths)
+    precisions: a16w8
+    ports: {x: incoming, y: same_scale(x)}
+    releases: [1.14.0]
+    properties: {moves: "[x]"}
+    examples: REVERSE_SEQUENCE(input([2, 6]), [3, 5], seq_dim=1) like [2, 6]
+
+  - op: y @ DEPTH_TO_SPACE(x)
+    precisions: a8w8
+    ports: {x: incoming, y: same_scale(x)}
+    version: by_type(x, 2)
+    releases: [2.1.0, 2.5.0]
+    properties: {moves: "[x]"}
+    examples: DEPTH_TO_SPACE(input([1, 2, 2, 4]), block_size=2) like [1, 4, 4, 1]
+
+  - op: y @ SPACE_TO_DEPTH(x)
+    precisions: a8w8
+    ports: {x: incoming, y: same_scale(x)}
+    version: by_type(x, 2)
+    releases: [1.5.0, 1.14.0]
+    properties: {moves: "[x]"}
+    examples: SPACE_TO_DEPTH(input([1, 4, 4, 1]), block_size=2) like [1, 2, 2, 4]
+
+  - op: y @ BATCH_TO_SPACE_ND(x, block, crops)
+    ports: {x: incoming, y: same_scale(x)}
+    version: 4 if x.dtype == int16 else 3 if x.rank != 4 else by_type(x, 2)
+    releases: [1.6.0, 1.14.0, 2.3.0, 2.12.0]
+    properties: {moves: "[x]", commutes_with_scale: "[x, y]"}
+    examples: BATCH_TO_SPACE_ND(input([4, 2, 2, 1]), [2, 2], [[0, 0], [0, 1]]) like [1, 4, 3, 1]
+
+  - op: y @ SPACE_TO_BATCH_ND(x, block, paddings)
+    # TFLite Micro pads with the integer 0.
+    ports: {x: centred if micro_kernels else incoming, y: same_scale(x)}
+    version: 4 if x.dtype == int16 else 3 if x.rank != 4 else by_type(x, 2)
+    releases: [1.6.0, 1.14.0, 2.3.0, 2.12.0]
+    properties: {moves: "[x]", commutes_with_scale: "[x, y]"}
+    examples: >-
+      SPACE_TO_BATCH_ND(input([1, 4, 3, 1], -1, 3), [2, 2], [[0, 0], [0, 1]]) like [4, 2, 2, 1]
+
+  # These two read no values.
+  - op: y @ SHAPE(x)
+    ports: {x: incoming}
+    releases: [1.10.0]
+    examples: SHAPE(input([2, 6]), out_type=INT32) like [2] as int32
+
+  - op: y @ RANK(x)
+    ports: {x: incoming}
+    releases: [1.14.0]
+    examples: RANK(input([2, 6])) like [] as int32

@@ -1,0 +1,29 @@
+# What the entries of several families share.
+
+settings:
+  micro_kernels: false  # Choose formats that TFLite Micro's stricter kernels get right.
+
+functions:
+  # An operator's version in int8 and in int16.
+  by_type(t, narrow, wide=none): wide if t.dtype == int16 else narrow if t.dtype == int8 else none
+  broadcasts_above(rank, a, b): a.shape != b.shape and max(a.rank, b.rank) > rank
+
+  # For `commutes_with_scale`: the tensors, if their last axes are of one size.
+  channelwise(tensors):
+    tensors if min(tensors.rank) > 0 and len(unique([t.shape[-1] for t in tensors])) == 1 else []
+  spares_last_axis(x, axes): x.rank > 0 and axes.const and all(axes % x.rank != x.rank - 1)
+
+  range_of(t):
+    - {when: t.range != none, value: t.range}
+    - skip: "{t} has no range; calibrate with data that reaches it"
+  hull(tensors): range(min([range_of(t).min for t in tensors]), max([range_of(t).max for t in tensors]))
+  holds(f, range): f.range.min - f.scale <= range.min and range.max <= f.range.max + f.scale
+
+  # Roles. See roles.yaml for the common ones.
+  over(t, p, range): asymmetric(range, int8) if p.activation == int8 else symmetric(range, int16)
+  incoming_above(t, p, least): no_finer_than(incoming(t, p), least)
+
+  # For kernels that write the integer 0 where they mean the real 0.
+  centred(t, p):
+    - {let: {f: "incoming(t, p)"}, when: f.zero == 0, value: f}
+    - value: symmetric(range_of(t), p.activation)

@@ -1,0 +1,94 @@
+# Comparisons, and choices by their results.
+
+settings:
+  # Compare in one format, so that equal values stay equal. int16 kernels always need this.
+  share_compared_format: true
+
+functions:
+  # The format that an activation arrives in, if that holds the other operand too.
+  compared(t, p, other):
+    - {when: not share_compared_format and p.activation == int8, value: "incoming(t, p)"}
+    - let: {main: other if t.const else t, both: "hull([t, other])"}
+      when: holds(incoming(main, p), both)
+      value: incoming(main, p)
+    - value: over(t, p, hull([t, other]))
+  compared_with(t, p, f):
+    f if share_compared_format or p.activation != int8 else incoming(t, p)
+
+  # Saturating keeps a value apart from zero, so the format is as fine as it can be.
+  tested_for_zero(t, p):
+    - {match: t @ DEQUANTIZE(q), when: q.format != none, value: "format(int8, min(q.format.scale))"}
+    - value: symmetric(absmax(range_of(t)) / 2 ** 13, int8)
+
+ops:
+  - op: y @ EQUAL(a, b)
+    commutative: true
+    ports: &compared {a: compared(root.b), b: compared_with(a)}
+    check: &comparable
+      - that: max(f_a.scale, f_b.scale) < 1
+        skip: its integer kernel aborts or errs on a scale of 1 or more
+    version: by_type(a, 2, 5)
+    releases: [1.14.0, 1.14.0, 2.3.0, 2.13.0, 2.21.0]
+    properties: {elementwise: true}
+    examples: EQUAL(ROUND(input([2, 8], -2, 2)), 1.0) as bool
+
+  - op: y @ NOT_EQUAL(a, b)
+    commutative: true
+    ports: *compared
+    check: *comparable
+    version: by_type(a, 2, 4)
+    releases: [1.14.0, 1.14.0, 2.3.0, 2.21.0]
+    properties: {elementwise: true}
+    examples: NOT_EQUAL(ROUND(input([2, 8], -2, 2)), 1.0) as bool
+
+  - op: y @ GREATER(a, b)
+    ports: *compared
+    check: *comparable
+    version: by_type(a, 2)
+    releases: [1.14.0, 1.14.0]
+    properties: {elementwise: true}
+    examples: GREATER(input([2, 8]), input([2, 8], -2, 2)) as bool
+
+  - op: y @ GREATER_EQUAL(a, b)
+    ports: *compared
+    check: *comparable
+    version: by_type(a, 2, 3)
+    releases: [1.14.0, 1.14.0, 2.13.0]
+    properties: {elementwise: true}
+    examples: GREATER_EQUAL(input([2, 8]), input([2, 8], -2, 2)) as bool
+
+  - op: y @ LESS(a, b)
+    ports: *compared
+    check: *comparable
+    version: by_type(a, 2, 3)
+    releases: [1.14.0, 1.14.0, 2.13.0]
+    properties: {elementwise: true}
+    examples: LESS(input([2, 8]), input([2, 8], -2, 2)) as bool
+
+  - op: y @ LESS_EQUAL(a, b)
+    ports: *compared
+    check: *comparable
+    version: by_type(a, 2)
+    releases: [1.14.0, 1.14.0]
+    properties: {elementwise: true}
+    examples: LESS_EQUAL(input([2, 8]), input([2, 8], -2, 2)) as bool
+
+  - op: y @ SELECT(condition, a, b)
+    ports: {y: calibrated, a: same_scale(y), b: same_scale(y)}
+    version: 3 if y.rank == 5 else none
+    releases: [1.14.0, 1.14.0, 2.12.0, 2.12.0]
+    properties: {elementwise: condition.shape == a.shape, moves: "[a, b]"}
+    examples: SELECT(random([2, 8]) > 0, input([2, 8]), input([2, 8], 0, 3)) like [2, 8] as float32
+
+  - op: y @ SELECT_V2(condition, a, b)
+    ports: {y: calibrated, a: same_scale(y), b: same_scale(y)}
+    releases: [2.2.0, 2.12.0]
+    properties: {elementwise: true, moves: "[a, b]", commutes_with_scale: "channelwise([a, b, y])"}
+    examples: SELECT_V2(random([8]) > 0, input([2, 8]), input([2, 1], 0, 3)) as float32
+
+  - op: y @ WHERE(x)
+    precisions: a8w8
+    ports: {x: tested_for_zero}
+    version: none if x.dtype == bool else 2
+    releases: [1.14.0, 2.8.0]
+    examples: WHERE(MUL(input([4], 1, 2), [1.0, 0.0, -1.0, 0.0])) like [2, 1] as int64

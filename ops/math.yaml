@@ -1,0 +1,52 @@
+# Mathematical functions of one tensor.
+
+functions:
+  # The roots fail as they run on an integer below the zero point. This int8 format has none.
+  non_negative(t, p):
+    - {let: {f: "incoming(t, p)"}, when: f.dtype != int8 or f.zero == -128 or t.const, value: f}
+    - value: asymmetric(range(0, range_of(t).max), int8)
+
+  mirrored(t, p, f): format(f.dtype, f.scale, -1 - f.zero if f.dtype == int8 else 0)
+
+ops:
+  - op: y @ ABS(x)
+    ports: {x: incoming, y: calibrated}
+    version: none if x.format == none else by_type(x, 2, 3)
+    releases: [1.13.0, 2.4.0, 2.5.0, 2.6.0, 2.12.0]
+    properties: {elementwise: true, commutes_with_scale: "[x, y]"}
+    examples: ABS(input([2, 8], -2, 1))
+
+  - op: y @ NEG(x)
+    # The kernel moves the zero point, but does not rescale.
+    ports: {x: incoming, y: mirrored(x)}
+    releases: [1.9.0]
+    properties: {elementwise: true, commutes_with_scale: "[x, y]"}
+    examples: NEG(input([2, 8], -1, 3))
+
+  - op: y @ EXP(x)
+    ports: {x: incoming, y: calibrated}
+    version: by_type(x, 2, 2)
+    releases: [1.7.0, 2.12.0]
+    properties: {elementwise: true}
+    examples: EXP(input([2, 8]))
+
+  - op: y @ LOG(x)
+    ports: {x: incoming, y: calibrated}
+    version: by_type(x, 2, 2)
+    releases: [1.14.0, 2.15.0]
+    properties: {elementwise: true, magnifies: "[x]"}
+    examples: LOG(input([2, 8], 0.5, 4))
+
+  - op: y @ SQRT(x)
+    ports: {x: non_negative, y: calibrated}
+    version: by_type(x, 2, 2)
+    releases: [1.10.0, 2.21.0]
+    properties: {elementwise: true, magnifies: "[x]"}
+    examples: SQRT(input([2, 8], 0.5, 4))
+
+  - op: y @ RSQRT(x)
+    ports: {x: non_negative, y: calibrated}
+    version: by_type(x, 2, 3)
+    releases: [1.10.0, 2.5.0, 2.15.0]
+    properties: {elementwise: true, magnifies: "[x]"}
+    examples: RSQRT(input([2, 8], 0.5, 4))

@@ -1,0 +1,44 @@
+# Operators that surround a tensor's values with others.
+
+functions:
+  # The operand's format, widened to hold the fill. A fill so far out that the operand would be left
+  # with under four steps of int8 stands for infinity, and saturates instead.
+  padded(t, p, fill):
+    - let: {f: "incoming(t, p)"}
+      when: fill == none or holds(f, range_of(fill)) or absmax(range_of(fill)) > 64 * absmax(f.range)
+      value: f
+    - value: over(t, p, hull([t, fill]))
+
+ops:
+  - op: y @ PAD(x, paddings)
+    ports: {x: incoming, y: same_scale(x)}
+    version: 4 if x.rank > 4 else by_type(x, 2, 3)
+    releases: [1.5.0, 1.14.0, 2.4.0, 2.6.0, 2.20.0, 2.23.0]
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    examples: PAD(input([2, 4], -1, 3), [[1, 0], [0, 2]]) like [3, 6]
+
+  - op: y @ PADV2(x, paddings, fill?)
+    ports: {x: padded(root.fill), fill: same_scale(x), y: same_scale(x)}
+    version: 4 if x.rank > 4 else by_type(x, 2, 3)
+    releases: [1.9.0, 1.14.0, 2.4.0, 2.6.0, 2.20.0, 2.23.0]
+    properties: {moves: "flatten([x, fill])"}
+    examples: PADV2(input([2, 4]), [[1, 0], [0, 2]], 2.5) like [3, 6]
+
+  - op: y @ MIRROR_PAD(x, paddings)
+    ports: {x: incoming, y: same_scale(x)}
+    version: by_type(x, 2, 3)
+    releases: [1.13.1, 2.3.0, 2.12.0]
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    examples: MIRROR_PAD(input([2, 4]), [[1, 0], [0, 2]]) like [3, 6]
+
+  - op: y @ DILATE(x, dilations, fill)
+    ports: {x: padded(root.fill), fill: same_scale(x), y: same_scale(x)}
+    releases: [2.15.0]
+    properties: {moves: "[x, fill]"}
+    examples: DILATE(input([2, 4]), [2, 2], 0.5) like [3, 7]
+
+  - op: y @ MATRIX_DIAG(x)
+    ports: {x: centred, y: same_scale(x)}
+    releases: [1.14.0]
+    properties: {moves: "[x]"}
+    examples: MATRIX_DIAG(input([2, 3], -1, 3)) like [2, 3, 3]

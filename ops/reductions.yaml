@@ -1,0 +1,64 @@
+# Reductions along axes, and searches for the extreme values.
+
+functions:
+  reduced_channelwise(x, axes, y): "[x, y] if spares_last_axis(x, axes) else []"
+
+ops:
+  - op: y @ MEAN(x, axes)
+    ports: {x: incoming, y: calibrated}
+    version: by_type(x, 2, 3)
+    releases: [1.6.0, 1.14.0, 2.4.0]
+    properties: {commutes_with_scale: "reduced_channelwise(x, axes, y)"}
+    examples: MEAN(input([1, 2, 2, 4]), [1, 2]) like [1, 4]
+
+  - op: y @ SUM(x, axes)
+    ports: {x: incoming, y: calibrated}
+    version: by_type(x, 2)
+    releases: [1.10.0, 1.15.0]
+    properties: {commutes_with_scale: "reduced_channelwise(x, axes, y)"}
+    examples: SUM(input([4, 4]), [1]) like [4]
+
+  - op: y @ REDUCE_PROD(x, axes)
+    ports: {x: incoming, y: calibrated}
+    version: by_type(x, 2, 2)
+    releases: [1.11.0, 2.6.0]
+    examples: REDUCE_PROD(input([4, 3], 0.5, 1.5), [1]) like [4]
+
+  - op: y @ REDUCE_MAX(x, axes)
+    ports: {x: incoming, y: same_scale(x)}
+    version: by_type(x, 2, 3)
+    releases: [1.11.0, 1.14.0, 2.5.0]
+    properties: {moves: "[x]", commutes_with_scale: "reduced_channelwise(x, axes, y)"}
+    examples: REDUCE_MAX(input([4, 4]), [1]) like [4]
+
+  - op: y @ REDUCE_MIN(x, axes)
+    ports: {x: incoming, y: same_scale(x)}
+    version: by_type(x, 2, 3)
+    releases: [1.11.0, 1.14.0, 2.5.0]
+    properties: {moves: "[x]", commutes_with_scale: "reduced_channelwise(x, axes, y)"}
+    examples: REDUCE_MIN(input([4, 4]), [1]) like [4]
+
+  - op: y @ ARG_MAX(x, axis)
+    precisions: a8w8
+    ports: {x: incoming}
+    version: by_type(x, 2)
+    releases: [1.9.0, 1.14.0, 2.9.0]
+    examples: ARG_MAX(input([4, 3]), 1, output_type=INT32) like [4] as int32
+
+  - op: y @ ARG_MIN(x, axis)
+    precisions: a8w8
+    ports: {x: incoming}
+    version: by_type(x, 2)
+    releases: [1.9.0, 1.14.0, 2.9.0]
+    examples: ARG_MIN(input([4, 3]), 1, output_type=INT32) like [4] as int32
+
+  - op: (y, indices) @ TOPK_V2(x, k)
+    ports: {x: incoming, y: same_scale(x)}
+    version: by_type(x, 2, 3)
+    releases: [1.7.0, 1.14.0, 2.13.0]
+    examples: (TOPK_V2(input([2, 8]), 3) like [[2, 3], [2, 3]] as [float32, int32])[0]
+
+  - op: (y, indices) @ UNIQUE(x)
+    ports: {x: incoming, y: same_scale(x)}
+    releases: [1.14.0]
+    examples: (UNIQUE(MUL(input([1], 1, 2), [1.0, -1.0, 1.0])) like [[2], [3]] as [float32, int32])[0]

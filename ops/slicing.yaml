@@ -1,0 +1,61 @@
+# Operators that join tensors, or take them apart.
+
+ops:
+  - op: y @ CONCATENATION(*xs)
+    ports: {y: calibrated, xs: same_scale(y)}
+    version: by_type(y, 2, 3)
+    releases: [1.5.0, 1.14.0, 2.3.0, 2.14.0, 2.21.0, 2.23.0, 2.23.0]
+    properties: {moves: xs, commutes_with_scale: "channelwise([*xs, y])"}
+    examples: CONCATENATION(input([2, 3]), input([2, 5], 0, 3), axis=1) like [2, 8]
+
+  - op: y @ PACK(*xs)
+    ports: {y: calibrated, xs: same_scale(y)}
+    version: by_type(y, 2, 3)
+    releases: [1.11.0, 1.14.0, 2.3.0, 2.13.0, 2.23.0]
+    properties:
+      moves: xs
+      commutes_with_scale: "[*xs, y] if root.axis % y.rank != y.rank - 1 else []"
+    examples: PACK(input([6]), input([6], 0, 3), values_count=2) like [2, 6]
+
+  - op: (*ys) @ SPLIT(axis, x)
+    ports: {x: incoming, ys: same_scale(x)}
+    version: by_type(x, 2, 4)
+    releases: [1.5.0, 1.14.0, 1.14.0, 2.3.0, 2.23.0]
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, *ys])"}
+    examples: SPLIT(1, input([2, 6]), num_splits=2) like [[2, 3], [2, 3]] as float32
+
+  - op: (*ys) @ SPLIT_V(x, sizes, axis)
+    ports: {x: incoming, ys: same_scale(x)}
+    version: by_type(x, 2)
+    releases: [1.13.1, 2.3.0, 2.23.0]
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, *ys])"}
+    examples: SPLIT_V(input([2, 6]), [2, 4], 1, num_splits=2) like [[2, 2], [2, 4]]
+
+  - op: (*ys) @ UNPACK(x)
+    ports: {x: incoming, ys: same_scale(x)}
+    version: by_type(x, 2, 4)
+    releases: [1.11.0, 1.14.0, 2.2.0, 2.3.0, 2.22.0, 2.23.0]
+    properties:
+      moves: "[x]"
+      commutes_with_scale: "[x, *ys] if root.axis % x.rank != x.rank - 1 else []"
+    examples: UNPACK(input([2, 6]), num=2) like [[6], [6]]
+
+  - op: y @ SLICE(x, begin, size)
+    ports: {x: incoming, y: same_scale(x)}
+    version: 5 if x.rank > 4 else by_type(x, 2, 4)
+    releases: [1.14.0, 1.14.0, 1.14.0, 2.4.0, 2.5.0, 2.14.0, 2.21.0, 2.23.0]
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    examples: SLICE(input([4, 6]), [1, 2], [2, 4]) like [2, 4]
+
+  - op: y @ STRIDED_SLICE(x, begin, end, strides)
+    ports: {x: incoming, y: same_scale(x)}
+    version: >-
+      8 if root.offset else 6 if root.ellipsis_mask or root.new_axis_mask else 4 if x.rank > 4
+      else by_type(x, 2)
+    releases: [1.6.0, 1.14.0, 2.1.0, 2.2.0, 2.5.0, 2.6.0, 2.14.0, 2.14.0]
+    properties:
+      moves: "[x]"
+      commutes_with_scale: >-
+        channelwise([x, y]) if strides.const and all(strides > 0) and root.new_axis_mask == 0
+        and root.ellipsis_mask == 0 and root.shrink_axis_mask < 2 ** (x.rank - 1) else []
+    examples: STRIDED_SLICE(input([4, 6]), [0, 1], [4, 6], [1, 2]) like [4, 3]
