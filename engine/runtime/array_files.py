@@ -1,5 +1,7 @@
 """Reads .npy and .npz files a row at a time, so that their size does not matter."""
 
+import lzma
+import pickle
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -13,8 +15,15 @@ import numpy as np
 
 from ..errors import DataError
 from ..numerics.format import Array
+from . import limits
 
-_DAMAGE = (ValueError, EOFError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
+PICKLED = (
+    "holds pickled Python objects, which are never loaded because they can run code. "
+    "Save plain numeric arrays with numpy.savez, one file per sample if shapes differ"
+)
+
+_BAD_HEADER = ValueError, SyntaxError, TypeError, TokenError
+_BAD_ARCHIVE = EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError
 
 
 class StoredArray:
@@ -23,13 +32,10 @@ class StoredArray:
     def __init__(self, path: Path, opener: Callable[[], IO[bytes]], size: int) -> None:
         self._path, self._open = path, opener
         with _reading(path), opener() as file:
-            self.shape, self._is_fortran, self._dtype = _header(file)
-            if self._dtype.hasobject:
-                raise DataError(
-                    f"{path} holds pickled Python objects, which are never loaded because they "
-                    "can run code. Save plain numeric arrays, one file per sample if shapes differ"
-                )
-            if not 0 <= prod(self.shape) * self._dtype.itemsize <= size - file.tell():
+            self.shape, self._is_fortran, self.dtype = _header(file)
+            self.nbytes = prod(self.shape) * self.dtype.itemsize
+            is_short = self.nbytes > size - file.tell() and not self.dtype.hasobject
+            if is_short or min(self.shape, default=0) < 0:
                 raise EOFError(f"it is too short for its shape, {list(self.shape)}")
 
     def __iter__(self) -> Iterator[Array]:
@@ -49,18 +55,31 @@ class StoredArray:
             return self._next(file, self.shape)
 
     def _next(self, file: IO[bytes], shape: tuple[int, ...]) -> Array:
-        content = file.read(prod(shape) * self._dtype.itemsize)
-        return np.frombuffer(content, self._dtype).reshape(shape)
+        size = prod(shape) * self.dtype.itemsize
+        if size > limits.MAX_WHOLE_BYTES:
+            what = "an array in Fortran order" if self._is_fortran else "a sample"
+            raise DataError(
+                f"{self._path} holds {what} over the limit of {limits.MAX_WHOLE_BYTES >> 30} GiB. "
+                "Save smaller ones, in C order"
+            )
+        return np.frombuffer(file.read(size), self.dtype).reshape(shape)
 
 
 @contextmanager
 def open_arrays(path: Path) -> Iterator[dict[str, StoredArray]]:
     """The arrays of an .npz by name, or that of an .npy under numpy's default name."""
-    with _reading(path), path.open("rb") as file:
-        magic, size = file.read(6), path.stat().st_size
-    if magic == np.lib.format.MAGIC_PREFIX:
+    with _reading(path):
+        if path.exists() and not path.is_file():
+            raise DataError(f"{path} is a pipe or device. Save the samples to a file first")
+        with path.open("rb") as file:
+            magic, size = file.read(32), path.stat().st_size
+    if magic.startswith(np.lib.format.MAGIC_PREFIX):
         yield {"arr_0": StoredArray(path, lambda: path.open("rb"), size)}
         return
+    if magic.startswith(b"version https://git-lfs"):
+        raise DataError(f"{path} is a Git LFS pointer. Run `git lfs pull` to fetch the data")
+    if magic.startswith(pickle.PROTO):
+        raise DataError(f"{path} {PICKLED}")
     if not magic.startswith(b"PK"):
         problem = "is not an .npz or .npy file" if magic else "is empty"
         raise DataError(f"{path} {problem}. Save samples with numpy.savez, or give a folder")
@@ -89,5 +108,5 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise DataError(f"cannot read {path}: {error.strerror or error}") from None
-    except _DAMAGE as error:
+    except (*_BAD_HEADER, *_BAD_ARCHIVE) as error:
         raise DataError(f"{path} is damaged or cut short ({error}). Save it again") from None

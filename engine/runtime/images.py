@@ -1,5 +1,6 @@
 """Image files as samples: upright, resized to the input, and normalized as the user says."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from .interface import Entry
 from .normalization import stated_normalization
 
 IMAGE_SUFFIXES = frozenset(
-    {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+    {".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 
@@ -85,7 +86,7 @@ class ImageReader:
         from PIL import Image, ImageOps
 
         try:
-            with Image.open(path) as file:
+            with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
                 image = ImageOps.exif_transpose(file)
             if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
                 image = Image.fromarray(np.round(np.asarray(image) / 257).astype(np.uint8))

@@ -32,6 +32,11 @@ class Slot:
         """Whether it holds measurements, as opposed to ids, flags or text."""
         return "float" in self.tensor.dtype or self.tensor.format is not None
 
+    @property
+    def is_unsized(self) -> bool:
+        """Whether the stored shape is only a placeholder, at which the model need not run."""
+        return -1 in self.pattern[1:] or self.pattern == (-1,)
+
     def conform(self, shape: Shape) -> Shape | None:
         """The shape in which one sample is fed, if only axes of length 1 set the two apart."""
         for candidate in (shape, (1, *shape)):

@@ -12,6 +12,7 @@ from ..errors import DataError
 from ..ir.model import Model
 from .images import ImageOptions
 from .interface import Entry, entries, has_resources
+from .limits import check_amount
 from .screening import Screen
 from .sources import Source
 from .spool import Record, Sample, Spool
@@ -106,9 +107,12 @@ def load_samples(
     if isinstance(data, Samples):
         return data
     interface, file = entries(model), _SpoolFile(folder)
-    screen, records, largest = Screen(model, interface, warn), [], 0
+    screen, records, largest, runs, size = Screen(model, interface, warn), [], 0, 0, 0
     try:
         for sample, origin in Source(model, interface, images, warn).read(data):
+            runs += len(sample.steps)
+            size += sum(value.nbytes for step in sample.steps for value in step)
+            check_amount(runs, size, "the data")
             screen.add(sample, origin)
             records.append(file.append(sample))
             largest = max([largest, *(value.size for value in sample.steps[0])])

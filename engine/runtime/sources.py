@@ -1,9 +1,10 @@
 """Turns each form that data may take into one stream of samples."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import count
+from contextlib import ExitStack
+from itertools import chain
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,15 @@ import numpy as np
 from ..errors import DataError
 from ..ir.model import Model
 from ..numerics.format import Array
-from .array_files import StoredArray, open_arrays
+from .array_files import PICKLED, StoredArray, open_arrays
 from .binding import Column, Layout, converted, keys_for, layout_of, misnamed
+from .folders import ARRAY_SUFFIXES, files_in, with_suffix
 from .images import IMAGE_SUFFIXES, ImageOptions, ImageReader
 from .interface import Entry, has_state
+from .limits import check_amount
 from .spool import Sample
 
 Found = Iterator[tuple[Sample, str | None]]  # Each sample, and its file if it came from a folder.
-
-_ARRAY_SUFFIXES = frozenset({".npy", ".npz"})
 
 
 class Source:
@@ -31,9 +32,10 @@ class Source:
         images: ImageOptions | None,
         warn: Callable[[str], None],
     ) -> None:
-        self._model, self._interface, self._images, self._warn = model, interface, images, warn
+        self._model, self._interface, self._warn = model, interface, warn
+        self._images = None if images == ImageOptions() else images
         self._has_state = has_state(model)
-        self._numbers = count()
+        self._count = 0
         self._said: set[str] = set()
         self._file: str | None = None
 
@@ -47,14 +49,13 @@ class Source:
         elif hasattr(data, "__array__"):
             yield from self._named({"arr_0": _array(data, "the data")}, "the data", is_one=False)
         elif isinstance(data, Iterable) and not isinstance(data, bytes):
-            for place, item in enumerate(data):
-                yield from self._item(item, f"sample {place}")
+            yield from self._iterable(iter(data))
         else:
             raise DataError(
                 f"data cannot be of type {type(data).__name__}. Give a path, an array, a dict of "
                 "arrays, or an iterable of samples"
             )
-        if self._images and self._images != ImageOptions():
+        if self._images:
             self._say("the image options apply only to image files, so they were not used")
 
     def _say(self, warning: str) -> None:
@@ -64,29 +65,55 @@ class Source:
 
     def _path(self, path: Path) -> Found:
         if path.is_dir():
-            yield from self._folder(path)
+            yield from self._files(files_in(path), path)
         elif path.suffix.lower() in IMAGE_SUFFIXES and path.exists():
             yield from self._pictures([path], path.parent)
         else:
             with open_arrays(path) as columns:
                 yield from self._named(columns, str(path), is_one=False)
 
-    def _folder(self, folder: Path) -> Found:
-        files = _files(folder)
-        arrays = [path for path in files if path.suffix.lower() in _ARRAY_SUFFIXES]
-        pictures = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+    def _files(self, files: list[Path], folder: Path) -> Found:
+        """Arrays or images. Where there are both, those that serve no input are strays."""
+        arrays, pictures = with_suffix(files, ARRAY_SUFFIXES), with_suffix(files, IMAGE_SUFFIXES)
         if not arrays and not pictures:
             raise DataError(f"{folder} holds no samples: no .npz or .npy files, and no images")
-        use_pictures = len(pictures) > len(arrays)
+        wants_pictures = bool(pictures) and self._images is not None
+        samples = iter(()) if wants_pictures else self._arrays(arrays, folder)
+        try:
+            first = next(samples, None)
+        except DataError:
+            if len(pictures) < len(arrays):
+                raise
+            first = None
         if arrays and pictures:
-            stray = arrays if use_pictures else pictures
+            stray = pictures if first else arrays
             self._say(f"{folder} mixes images and arrays; ignored {len(stray)} such as {stray[0]}")
-        if use_pictures:
+        if first:
+            yield from chain([first], samples)
+        elif pictures:
             yield from self._pictures(pictures, folder)
+
+    def _arrays(self, paths: list[Path], folder: Path) -> Found:
+        """A file for each input, named after it, or else files of whole samples."""
+        stems = {path.stem: path for path in paths if path.suffix.lower() == ".npy"}
+        joint = (entry for entry in self._interface if len(entry.inputs) > 1)
+        if len(stems) == len(paths) and any(keys_for(entry, stems) for entry in joint):
+            with ExitStack() as stack:
+                files = {stem: stack.enter_context(open_arrays(stems[stem])) for stem in stems}
+                columns = {stem: column for stem in files for column in files[stem].values()}
+                yield from self._named(columns, str(folder), is_one=False)
             return
-        for path in arrays:
-            self._file = str(path.relative_to(folder))
-            yield from self._path(path)
+        strays: list[DataError] = []
+        for path in paths:
+            self._file, before = str(path.relative_to(folder)), self._count
+            try:
+                yield from self._path(path)
+            except DataError as error:
+                strays.append(error)
+                if self._count > before or 2 * len(strays) > len(paths):
+                    raise (error if self._count > before else strays[0]) from None
+        for stray in strays:
+            self._say(f"skipped a file: {stray}")
 
     def _pictures(self, paths: list[Path], folder: Path) -> Found:
         reader = ImageReader(self._model, self._interface[0], self._images or ImageOptions())
@@ -99,11 +126,22 @@ class Source:
                 self._say(f"{error}; skipped it")
                 continue
             if len(batch) == reader.batch:
-                sample = Sample(next(self._numbers), 0, [[np.stack(batch)]], False)
-                yield sample, str(path.relative_to(folder))
+                yield self._sample(0, [[np.stack(batch)]], False), str(path.relative_to(folder))
                 batch.clear()
         if batch:
             self._say(f"the last {len(batch)} images do not fill a batch of {reader.batch}")
+
+    def _iterable(self, items: Iterator[Any]) -> Found:
+        takes_text = any(s.tensor.dtype == "string" for e in self._interface for s in e.inputs)
+        for place, item in enumerate(items):
+            is_path = isinstance(item, os.PathLike) or (isinstance(item, str) and not takes_text)
+            if is_path and not place:
+                paths = [Path(str(path)).absolute() for path in chain([item], items)]
+                if missing := [path for path in paths if not path.is_file()]:
+                    raise DataError(f"there is no file {missing[0]}. List files, or give arrays")
+                yield from self._files(paths, Path(os.path.commonpath(p.parent for p in paths)))
+            else:
+                yield from self._item(item, f"sample {place}")
 
     def _item(self, item: object, origin: str) -> Found:
         """One thing that an iterable gave."""
@@ -171,6 +209,9 @@ class Source:
         self, entry: Entry, columns: list[Column], origins: list[str], is_one: bool
     ) -> list[Layout]:
         triples = list(zip(columns, entry.inputs, origins, strict=True))
+        for column, _, at in triples:
+            if isinstance(column, StoredArray) and column.dtype.hasobject:
+                raise DataError(f"{at} {PICKLED}")
         layouts = [layout_of(c.shape, slot, self._has_state, is_one, at) for c, slot, at in triples]
         sizes = [
             f"{layout.samples} sequences of {column.shape[0 if is_one else 1]} steps"
@@ -182,6 +223,8 @@ class Source:
             told = ", ".join(f"{at} has {size}" for at, size in zip(origins, sizes, strict=True))
             raise DataError(f"every input needs as many samples as the others, but {told}")
         for layout, (column, _, at) in zip(layouts, triples, strict=True):
+            steps = column.shape[0 if is_one else 1] if layout.is_sequence else 1
+            check_amount(layout.samples * steps, prod(column.shape) * 4, at)  # As float32.
             if layout.rows and (left := column.shape[0] % layout.rows):
                 self._say(f"the last {left} rows of {at} do not fill a batch of {layout.rows}")
         return layouts
@@ -197,13 +240,21 @@ class Source:
                 list(map(converted, map(np.asarray, step), slots, origins))
                 for step in (zip(*values, strict=True) if is_sequence else [values])
             ]
-            yield Sample(next(self._numbers), place, steps, is_sequence), self._file
+            yield self._sample(place, steps, is_sequence), self._file
+
+    def _sample(self, place: int, steps: list[list[Array]], is_sequence: bool) -> Sample:
+        self._count += 1
+        return Sample(self._count - 1, place, steps, is_sequence)
 
 
 def _columns(data: Mapping[object, object], origin: str) -> dict[str, Column]:
     """Arrays by name. A dict within the dict holds one signature's."""
     columns: dict[str, Column] = {}
-    for key, value in data.items():
+    try:
+        items = list(data.items())
+    except ValueError as error:  # What `numpy.load` returns reads its file only now.
+        raise DataError(f"{origin} cannot be read: {error}. Give the file's path") from None
+    for key, value in items:
         if isinstance(value, Mapping):
             columns |= {f"{key}/{name}": inner for name, inner in _columns(value, origin).items()}
         else:
@@ -218,15 +269,3 @@ def _array(value: object, origin: str) -> Array | StoredArray:
         raise DataError(
             f"{origin} is not an array: {error} Give samples of different shapes one by one"
         ) from None
-
-
-def _files(folder: Path) -> list[Path]:
-    """The files at any depth that are not hidden, with frame2 before frame10."""
-
-    def order(path: Path) -> tuple[list[tuple[str, int]], str]:
-        pieces = re.findall(r"(\D*)(\d*)", path.as_posix().lower())
-        return [(text, int(digits or -1)) for text, digits in pieces], str(path)
-
-    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    shown = (path for path in found if not any(part.startswith(".") for part in path.parts))
-    return [folder / path for path in sorted(shown, key=order)]

@@ -1,5 +1,6 @@
 """Asks a real runtime whether a file runs."""
 
+import re
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from ..ir.model import Model
 from .child.check import compile_for_ethos_u, load_and_run
 from .interface import entries
+from .rehearsal import made_up_inputs
 from .runner import HangError, RunError, Runner
 from .samples import Samples
 from .staging import program
@@ -18,6 +20,8 @@ _TITLES = {
     "vela": "Vela",
 }
 _EXTRAS = {"micro": ("tflite_micro", "micro"), "vela": ("ethosu", "ethos-u")}
+# How LiteRT says that it lacks a kernel, which the model's own runtime may have.
+_NO_KERNEL = re.compile("unresolved custom op|Select TensorFlow op|Didn't find op .* version '1'")
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,14 @@ class Verdict:
     available: bool = True  # False, and not ok, when the engine's extra is not installed.
     message: str = ""
     cpu_operators: tuple[str, ...] = ()  # What Vela leaves off the NPU, as `KIND name`.
+    may_run_elsewhere: bool = False  # Not ok for lack of a kernel, or of real input sizes.
+    doubt: str | None = None  # Ok, but a kernel objected to the inputs that were made up.
 
 
 def check_runs(
     runner: Runner, path: Path, model: Model, samples: Samples | None, engine: str = "litert"
 ) -> Verdict:
-    """Load every signature of the file, which holds `model`, and run the samples, if any.
+    """Load every signature of the file, which holds `model`, and run samples or made-up inputs.
 
     The engines are xnnpack, cpu, litert (both of those), micro, and vela, which only compiles.
     """
@@ -43,14 +49,21 @@ def check_runs(
     if package and not find_spec(package):
         return Verdict(False, False, f"{title} is not installed: pip install 'qrewrite[{extra}]'")
     label = f"Checking on {title}"
+    interface = list(samples.interface) if samples else entries(model)
     try:
         if engine == "vela":
             left = runner.call(label, 1, compile_for_ethos_u, path.absolute(), runner.scratch())
             return Verdict(True, cpu_operators=tuple(left))
-        interface = samples.interface if samples else entries(model)
         job = program(path, model, interface, engine, runner.threads)
         spool = samples.spool if samples else None
-        runner.call(label, spool.steps if spool else 1, load_and_run, job, spool)
+        made_up = {} if samples else made_up_inputs(model, interface)
+        if engine == "micro":  # It runs the first subgraph alone.
+            made_up = {place: made_up[place] for place in made_up if not interface[place].graph}
+        doubt = runner.call(label, spool.steps if spool else 1, load_and_run, job, spool, made_up)
     except (RunError, HangError) as error:
-        return Verdict(False, message=f"{title}: {error}")
-    return Verdict(True)
+        fed = {record.entry for record in samples.spool.records} if samples else set()
+        unfed = (entry for place, entry in enumerate(interface) if place not in fed)
+        is_unsized = any(slot.is_unsized for entry in unfed for slot in entry.inputs)
+        excused = is_unsized or bool(_NO_KERNEL.search(str(error)))
+        return Verdict(False, message=f"{title}: {error}", may_run_elsewhere=excused)
+    return Verdict(True, doubt=doubt and f"{title} loads it but fails on made-up inputs: {doubt}")

@@ -153,7 +153,7 @@ def test_wrong_files_get_their_cause(tmp_path):
     (tmp_path / "folder").mkdir()
     causes = {
         "objects.npz": "pickled",
-        "pickle.npy": "not an .npz or .npy",
+        "pickle.npy": "pickled",
         "nothing.npz": "is empty",
         "folder": "no samples",
     }

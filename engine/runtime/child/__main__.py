@@ -3,6 +3,7 @@
 import faulthandler
 import os
 import pickle
+import resource
 import shutil
 import sys
 import threading
@@ -51,6 +52,7 @@ class _Parent:
 
 
 def serve(directory: str, timeout: float) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # An abort leaves no core file behind.
     parent = _Parent(directory, timeout)
     import_module(".litert", __package__)  # While the parent is still busy with its own start.
     while True:

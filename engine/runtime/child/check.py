@@ -4,22 +4,34 @@ import os
 import re
 from pathlib import Path
 
+from ...numerics.format import Array
 from ..program import Program
 from ..spool import Spool
 from .log import printed_since
 from .sweep import Tick, open_session, sweep
 
 
-def load_and_run(tick: Tick, program: Program, spool: Spool | None) -> None:
+def load_and_run(
+    tick: Tick, program: Program, spool: Spool | None, made_up: dict[int, list[Array]]
+) -> str | None:
+    """Returns a kernel's objection to made-up inputs, which may be their fault alone."""
     fed = {record.entry for record in spool.records} if spool else set()
-    if unfed := [call for entry, call in enumerate(program.calls) if entry not in fed]:
+    objection = None
+    if unfed := [entry for entry in range(len(program.calls)) if entry not in fed]:
         session = open_session(program)
-        for call in unfed:
-            session.prepare(call)
+        for entry in unfed:
+            session.prepare(program.calls[entry])
+            try:
+                if entry in made_up:
+                    session.run(program.calls[entry], made_up[entry])
+            except (RuntimeError, ValueError) as error:
+                objection = " ".join(str(error).split())
+            tick(0)
         del session
     if spool:
         for _ in sweep(tick, program, spool):
             pass
+    return objection
 
 
 def compile_for_ethos_u(tick: Tick, model: Path, folder: Path) -> list[str]:
