@@ -1,10 +1,9 @@
 """The commands for someone who writes rules and operators."""
 
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from textwrap import indent
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -65,4 +64,4 @@ def test(
         raise typer.Exit(1)
 
 
-COMMANDS: list[Callable[..., None]] = [test]
+COMMANDS: list[Any] = [test]
