@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -41,7 +41,8 @@ def _top(
     """
 
 
-for _command in [*quantizing.COMMANDS, *reviewing.COMMANDS, *authoring.COMMANDS]:
+_COMMANDS: list[Any] = [*quantizing.COMMANDS, *reviewing.COMMANDS, *authoring.COMMANDS]
+for _command in _COMMANDS:
     app.command()(_command)
 
 _ENDINGS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]

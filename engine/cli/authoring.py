@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 from textwrap import indent
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -64,4 +64,4 @@ def test(
         raise typer.Exit(1)
 
 
-COMMANDS: list[Any] = [test]
+COMMANDS = [test]
