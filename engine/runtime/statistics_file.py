@@ -10,12 +10,13 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ..errors import DataError
-from ..ir.graph import Graph, Tensor
+from ..ir.edit import Editor
+from ..ir.graph import Graph, Operator, Tensor
 from ..ir.model import Model
 from ..numerics.format import Range
 
 FORMAT, VERSION = "qrewrite-statistics", 1
-MAX_BYTES = 256 << 20
+MAX_BYTES, MAX_INTERMEDIATES = 256 << 20, 64
 
 _FLOAT32_MAX = 3.4028235e38
 _Count = Annotated[int, Field(ge=0)]
@@ -45,7 +46,7 @@ def collect(
 ) -> Statistics:
     """These ranges of the model's tensors or, by default, those that it stores."""
     found, names = {}, {}
-    for key, tensor in _keyed(model):
+    for key, tensor in keyed(model):
         seen = tensor.range if ranges is None else ranges.get(tensor)
         if seen and -_FLOAT32_MAX <= seen.min <= seen.max <= _FLOAT32_MAX:
             found[key], names[key] = Range(float(seen.min), float(seen.max)), tensor.name
@@ -72,14 +73,34 @@ def merge(shards: Sequence[Statistics]) -> Statistics:
 
 
 def apply(statistics: Statistics, model: Model) -> None:
-    """Set the range of each tensor that the statistics cover."""
+    """Set the range of each tensor that the statistics cover, adding intermediates as needed."""
+    check_origin(statistics, model, statistics.source)
+    tensors = dict(keyed(model))
+    for key in sorted(statistics.ranges.keys() - tensors.keys()):
+        result = tensors.get(key._replace(intermediate=-1))
+        if not (result and result.producer and 0 <= key.intermediate < MAX_INTERMEDIATES):
+            raise DataError(f"{statistics.source} lists a tensor that the model lacks. {_REDO}")
+        _extend_intermediates(result.producer, key.intermediate + 1)
+    for key, tensor in keyed(model):
+        tensor.range = statistics.ranges.get(key, tensor.range)
+
+
+def check_origin(statistics: Statistics, model: Model, source: str) -> None:
+    """Refuse statistics that were not measured on this model."""
     if statistics.fingerprint != (own := fingerprint(model)):
         raise DataError(
-            f"{statistics.source}: measured on another model, whose operators or weights differ "
+            f"{source}: measured on another model, whose operators or weights differ "
             f"(fingerprint {statistics.fingerprint[:12]!r}, not {own[:12]!r}). {_REDO}"
         )
-    for key, tensor in _keyed(model):
-        tensor.range = statistics.ranges.get(key, tensor.range)
+
+
+def _extend_intermediates(operator: Operator, count: int) -> None:
+    assert operator.graph
+    added = [
+        Tensor(f"{operator.name}/intermediate_{place}", "float32", (0,), has_rank=True)
+        for place in range(len(operator.intermediates), count)
+    ]
+    Editor(operator.graph).set_intermediates(operator, [*operator.intermediates, *added])
 
 
 def fingerprint(model: Model) -> str:
@@ -107,7 +128,7 @@ def _ids(graph: Graph) -> dict[Tensor, int]:
     return {tensor: number for number, tensor in enumerate(dict.fromkeys(used))}
 
 
-def _keyed(model: Model) -> Iterator[tuple[Key, Tensor]]:
+def keyed(model: Model) -> Iterator[tuple[Key, Tensor]]:
     for index, graph in enumerate(model.graphs):
         ids = _ids(graph)
         yield from ((Key(index, number), tensor) for tensor, number in ids.items())
