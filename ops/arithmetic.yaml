@@ -45,7 +45,12 @@ ops:
       none if y.format == none else 4 if y.dtype == int16
       else 3 if a.format.scale * b.format.scale >= y.format.scale else by_type(y, 2)
     releases: [1.5.0, 1.14.0, 1.15.0, 2.3.0, 2.6.0, 2.11.0, 2.13.0, 2.23.0]
-    properties: {elementwise: true, fuses_activation: true}
+    properties:
+      elementwise: true
+      fuses_activation: true
+      commutes_with_scale: >-
+        [] if a == b else [a, y] if not a.const and a.shape == y.shape
+        else [b, y] if not b.const and b.shape == y.shape else []
     examples: MUL(input([2, 8]), input([2, 8], 0, 3))
 
   - op: y @ DIV(a, b)

@@ -9,19 +9,27 @@ functions:
       value: f
     - value: over(t, p, hull([t, fill]))
 
+  # The channels keep their places, and any new ones follow them.
+  appends_channels(paddings): paddings.const and paddings.size > 0 and paddings[-1][0] == 0
+  ignores_scale(fill): fill.const and (item(fill) == 0 or abs(item(fill)) > 1e20)
+
 ops:
   - op: y @ PAD(x, paddings)
     ports: {x: incoming, y: same_scale(x)}
     version: 4 if x.rank > 4 else by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.4.0, 2.6.0, 2.20.0, 2.23.0]
-    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    properties:
+      moves: "[x]"
+      commutes_with_scale: "[x, y] if appends_channels(paddings) else channelwise([x, y])"
     examples: PAD(input([2, 4], -1, 3), [[1, 0], [0, 2]]) like [3, 6]
 
   - op: y @ PADV2(x, paddings, fill?)
     ports: {x: padded(root.fill), fill: same_scale(x), y: same_scale(x)}
     version: 4 if x.rank > 4 else by_type(x, 2, 3)
     releases: [1.9.0, 1.14.0, 2.4.0, 2.6.0, 2.20.0, 2.23.0]
-    properties: {moves: "flatten([x, fill])"}
+    properties:
+      moves: flatten([x, fill])
+      commutes_with_scale: channelwise([x, y]) if fill == none or ignores_scale(fill) else []
     examples: PADV2(input([2, 4]), [[1, 0], [0, 2]], 2.5) like [3, 6]
 
   - op: y @ MIRROR_PAD(x, paddings)
