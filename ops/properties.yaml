@@ -5,6 +5,8 @@ properties:
   elementwise: false
   # The operands whose values reach the results unchanged: moved, copied or picked from.
   moves: []
+  # It sums or averages its operand.
+  reduces: false
   # The model was trained with a range at this operator's result.
   gives_range: false
 
@@ -27,3 +29,5 @@ properties:
   flat_above: none
   # The operands whose smallest values matter as much as their largest.
   magnifies: []
+  # It takes a logarithm, as at the end of a signal's front end.
+  compresses: false
