@@ -17,3 +17,15 @@ def source_of(model: ModelSource) -> Path | bytes:
     raise ModelError(
         f"a model cannot be of type {type(model).__name__}; give a .tflite file's path or bytes"
     )
+
+
+def as_file(source: Path | bytes, spare: Path) -> Path:
+    """The model's own file or, for bytes, `spare` with them written to it."""
+    if isinstance(source, Path):
+        return source
+    spare.write_bytes(source)
+    return spare
+
+
+def paths_among(*arguments: object) -> list[Path]:
+    return [Path(each) for each in arguments if isinstance(each, str | os.PathLike)]

@@ -1,5 +1,6 @@
 """Commands that write a model or its statistics."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -191,4 +192,4 @@ def _report(summary: "Summary", json: bool, quiet: bool) -> None:
         emit(describe(summary))
 
 
-COMMANDS = [apply, calibrate, tune]
+COMMANDS: list[Callable[..., None]] = [apply, calibrate, tune]

@@ -1,5 +1,6 @@
 """Commands that read models and change nothing."""
 
+from collections.abc import Callable
 from . import options
 from .printing import emit
 
@@ -17,4 +18,4 @@ def show(model: options.ModelPath) -> None:
     emit(show(model))
 
 
-COMMANDS = [show]
+COMMANDS: list[Callable[..., None]] = [show]
