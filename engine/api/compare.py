@@ -56,7 +56,7 @@ def compare(
         runner.start()
         before, after = map(read, sources)
         first, second = (as_file(source, runner.scratch(".tflite")) for source in sources)
-        samples = load_samples(data, before, images, warnings.append)
+        samples = load_samples(data, before, images, warnings.append, folder=runner.directory)
         reference = Reference(runner, first, before, samples, timed=True)
         score = on_either_engine(lambda engine: reference.score(second, after, engine=engine))
         try:
@@ -93,7 +93,9 @@ def _rule(worst: list[Layer]) -> str | None:
     if not worst:
         return None
     bound = worst[0].own_sqnr + _BLAME_MARGIN_DB
-    names = (name for layer in worst[:_BLAMED] if layer.own_sqnr < bound for name in layer.operators)
+    names = (
+        name for layer in worst[:_BLAMED] if layer.own_sqnr < bound for name in layer.operators
+    )
     rule = {
         "rule": "keep_worst_layers_float",
         "phase": "select",

@@ -21,7 +21,7 @@ _REFITS = 4  # Each carries exact gains one layer further, and shrinks the error
 _RUINED_DB, _RECOVERY_DB = 12, 12  # See `_unheeded`.
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Layer:
     """The operators of the original between one paired tensor and those before it."""
 
@@ -136,4 +136,6 @@ def _limits(tensor: Tensor) -> Range | None:
     format = tensor.format
     if not format or format.scale.size != 1:
         return None
-    return Range(*(format.scale.item() * (end - format.zero.item()) for end in limits(tensor.dtype)))
+    return Range(
+        *(format.scale.item() * (end - format.zero.item()) for end in limits(tensor.dtype))
+    )

@@ -1,20 +1,23 @@
 """Writes a rewritten model, once the target's runtimes have accepted it."""
 
+import os
 from pathlib import Path
 
 from ..errors import ModelError, RequestError
 from ..ir.model import Model
 from ..rewrite.values import show
 from ..runtime.comparison import Score
-from ..runtime.verification import check_runs
+from ..runtime.verification import Verdict, check_runs
 from ..tflite.writer import write
 from . import census
-from .job import Job, PathLike
-from .saving import replacing
+from .job import Job
+from .saving import check_output, replacing
 from .search import Choice
+from .sources import PathLike, paths_among
 from .summary import Summary
 
-_SAMPLES_TO_VERIFY, _SAMPLES_TO_SCORE = 2, 8
+_SAMPLES_TO_VERIFY = 2
+_SAMPLES_TO_SCORE, _SAMPLES_TO_SCORE_LARGE, _LARGE_BYTES = 64, 8, 4 << 20
 
 
 def destination(job: Job, output: PathLike | None) -> Path | None:
@@ -22,13 +25,10 @@ def destination(job: Job, output: PathLike | None) -> Path | None:
     if output is None:
         return None
     path, source = Path(output), job.source
-    if path.is_dir():
+    if os.path.isdir(path) or os.fspath(output).endswith(os.sep):  # noqa: PTH112 (it never raises)
         stem = source.stem if isinstance(source, Path) else "model"
         path /= f"{stem}.{job.configuration.recipe.recipe}.tflite"
-    if isinstance(source, Path) and path.exists() and path.samefile(source):
-        raise RequestError(f"the output {path} is the input, which would be lost; name another")
-    if not path.parent.is_dir():
-        raise RequestError(f"there is no folder {path.parent}; make it, or name another output")
+    check_output(path, paths_among(source))
     return path
 
 
@@ -55,6 +55,7 @@ def deliver(job: Job, choice: Choice, path: Path | None, verify: bool) -> Summar
         departures=departures,
         sqnr=score.sqnr if score and score.by_output else None,
         sqnr_by_output={each.name: each.sqnr for each in score.by_output} if score else {},
+        sqnr_samples=score.samples if score else 0,
         techniques={str(name): show(value) for name, value in choice.settings.items()},
         rules={str(name): times for name, times in sorted(choice.outcome.fired.items())},
         verified_on=engines,
@@ -75,10 +76,13 @@ def _refuse_float(departures: list[census.Departure], shown: int = 10) -> None:
 def _verify(job: Job, path: Path, model: Model) -> list[str]:
     """The engines that ran it. One that cannot run the original either proves nothing."""
     samples, passed = job.samples and job.samples.take(_SAMPLES_TO_VERIFY), list[str]()
+    refusals: list[Verdict] = []
     for engine in job.configuration.target.verify:
         verdict = check_runs(job.runner, path, model, samples, engine)
         if verdict.ok:
             passed.append(engine)
+            if verdict.doubt:
+                job.warnings.append(verdict.doubt)
             if verdict.cpu_operators:
                 job.warnings.append(f"Vela leaves on the CPU: {', '.join(verdict.cpu_operators)}")
         elif not verdict.available:
@@ -88,16 +92,23 @@ def _verify(job: Job, path: Path, model: Model) -> list[str]:
             and not (before := check_runs(job.runner, job.path, job.model, samples, engine)).ok
         ):
             job.warnings.append(f"not verified, as the input does not run either. {before.message}")
+            refusals.append(before)
         else:
             raise ModelError(
                 f"the result does not run, so it was not written. {verdict.message}. "
                 "Keep the operator float with --skip, or try another recipe"
             )
+    if refusals and not passed and not any(each.may_run_elsewhere for each in refusals):
+        raise ModelError(
+            f"the input does not run, so nothing was written. {refusals[0].message}. Download or "
+            "convert it again, or give --no-verify if it runs on your own runtime"
+        )
     return passed
 
 
 def _score(job: Job, path: Path, model: Model, engines: list[str]) -> Score | None:
     if not job.samples or not {"xnnpack", "cpu"} & set(engines):
         return None
-    reference = job.reference(job.samples.take(_SAMPLES_TO_SCORE))
+    count = _SAMPLES_TO_SCORE if job.size < _LARGE_BYTES else _SAMPLES_TO_SCORE_LARGE
+    reference = job.reference(job.samples.take(count))
     return reference.score(path, model, xnnpack="xnnpack" in engines)

@@ -18,6 +18,7 @@ class Summary:
     departures: list[Departure]  # Each operator that is not at the recipe's precision, and why.
     sqnr: float | None  # Of the worst output, in dB, if there was data.
     sqnr_by_output: dict[str, float]
+    sqnr_samples: int  # How many samples those figures rest on.
     techniques: dict[str, str]  # The settings that trials changed.
     rules: dict[str, int]  # How often each fired.
     verified_on: list[str]

@@ -1,8 +1,50 @@
 """Commands that read models and change nothing."""
 
 from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 from . import options
-from .printing import emit
+from .printing import emit, emit_json, progress_bar, warn
+
+
+def compare(
+    original: Annotated[Path, options.model_argument("ORIGINAL", "The float model.")],
+    quantized: Annotated[Path, options.model_argument("QUANTIZED", "From any quantizer.")],
+    data: options.RequiredData,
+    html: Annotated[
+        Path | None,
+        options.path_option("--html", metavar="FILE", help="Write a report with every layer."),
+    ] = None,
+    top: Annotated[
+        int, Option("--top", metavar="N", min=0, help="How many layers to list in each ranking.")
+    ] = 10,
+    scale: options.Scale = None,
+    mean: options.Mean = None,
+    std: options.Std = None,
+    channel_order: options.ChannelOrder = None,
+    json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Score a quantized model, and find where it loses accuracy.
+
+    \b
+    Example:
+      qrewrite compare model.tflite model.int8.tflite --data eval.npz --html report.html
+    """
+    from ..api.compare import compare
+    from .comparisons import describe
+
+    images = options.image_options(scale, mean, std, channel_order)
+    with progress_bar(quiet) as progress:
+        found = compare(original, quantized, data=data, images=images, html=html, progress=progress)
+    warn(found.warnings)
+    if json:
+        emit_json(found)
+    elif not quiet:
+        emit(describe(found, top) + (f"\n\nWrote {html}" if html else ""))
 
 
 def show(model: options.ModelPath) -> None:
@@ -18,4 +60,25 @@ def show(model: options.ModelPath) -> None:
     emit(show(model))
 
 
-COMMANDS: list[Callable[..., None]] = [show]
+def diff(
+    first: Annotated[Path, options.model_argument("BEFORE", "A .tflite file.")],
+    second: Annotated[Path, options.model_argument("AFTER", "Another.")],
+    json: options.Json = False,
+) -> None:
+    """Print what changed between two models.
+
+    \b
+    Example:
+      qrewrite diff model.tflite model.int8.tflite
+    """
+    from ..api.diff import diff
+    from .differences import describe
+
+    changes = diff(first, second)
+    if json:
+        emit_json({"changes": changes})
+    else:
+        emit(describe(changes))
+
+
+COMMANDS: list[Callable[..., None]] = [compare, show, diff]

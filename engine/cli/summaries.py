@@ -39,7 +39,8 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         names = (name if value == "true" else f"{name}={value}" for name, value in kept)
         yield "techniques", ", ".join(names)
     for place, (name, sqnr) in enumerate(summary.sqnr_by_output.items()):
-        yield "" if place else "SQNR", f"{decibels(sqnr)} at {name}"
+        basis = "" if place else f", on {counted(summary.sqnr_samples, 'sample')}"
+        yield "" if place else "SQNR", f"{decibels(sqnr)} at {name}{basis}"
     engines = ", ".join(_ENGINES.get(engine, engine) for engine in summary.verified_on)
     both = f"{_ENGINES['xnnpack']}, {_ENGINES['cpu']}"
     yield "verified", engines.replace(both, "LiteRT with and without XNNPACK") or "no"

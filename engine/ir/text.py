@@ -8,7 +8,8 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -30,13 +31,19 @@ Namer = Callable[[Tensor], str]
 def render(model: Model, exact: bool = True) -> str:
     """The whole model, ending in a newline."""
     parts = [_graph(graph, exact, f"graph {index}") for index, graph in enumerate(model.graphs)]
-    facts = [_signature(signature) for signature in model.signatures]
-    facts += [f"metadata {quote(name)} = {_bytes(data, exact)}" for name, data in model.metadata]
+    lines = facts(model, exact)
+    return "\n".join([*parts, "\n".join(lines) + "\n"] if lines else parts)
+
+
+def facts(model: Model, exact: bool = True) -> list[str]:
+    """A line for each thing that a model holds beside its graphs."""
+    lines = [_signature(signature) for signature in model.signatures]
+    lines += [f"metadata {quote(name)} = {_bytes(data, exact)}" for name, data in model.metadata]
     attached = model.extras.get("attachments", ())
-    facts += [f"file {quote(file.filename)} = {_bytes(data, exact)}" for file, data in attached]
+    lines += [f"file {quote(file.filename)} = {_bytes(data, exact)}" for file, data in attached]
     if model.description:
-        facts.append(f"description {json.dumps(model.description)}")
-    return "\n".join([*parts, "\n".join(facts) + "\n"] if facts else parts)
+        lines.append(f"description {json.dumps(model.description)}")
+    return lines
 
 
 def render_graph(graph: Graph, exact: bool = True) -> str:
@@ -59,10 +66,13 @@ def quote(name: str) -> str:
     return name if _PLAIN_NAME.fullmatch(name) else json.dumps(name)
 
 
-def _graph(graph: Graph, exact: bool, title: str) -> str:
+def paragraphs(graph: Graph, exact: bool = True) -> dict[Operator | None, list[str]]:
+    """Each node's line, after those of the operands that it is first to use.
+
+    Under None are the tensors that nothing uses.
+    """
     names: dict[Tensor, str] = {}
     taken: Counter[str] = Counter()
-    lines = []
 
     def name(tensor: Tensor) -> str:
         if tensor not in names:
@@ -71,19 +81,26 @@ def _graph(graph: Graph, exact: bool, title: str) -> str:
             names[tensor] = quote(tensor.name) + (f"#{count}" if count > 1 else "")
         return names[tensor]
 
-    def declare(tensors: Iterable[Tensor | None], role: str) -> None:
+    def declare(tensors: Iterable[Tensor | None], role: str) -> Iterator[str]:
         for tensor in tensors:
             if tensor and tensor not in names:
                 word = "const" if tensor.data else "variable" if tensor.is_variable else role
-                lines.append(f"{word} {_declare(tensor, exact, name(tensor))}")
+                yield f"{word} {_declare(tensor, exact, name(tensor))}"
 
+    found: dict[Operator | None, list[str]] = {}
     for node in [*graph.ports(INPUT), *graph.operators, *graph.ports(OUTPUT)]:
-        declare(node.inputs, "undefined")
-        declare(node.intermediates, "intermediate")
-        lines.append(_operator(node, exact, name))
-    declare(graph.tensors, "unused")
+        declared = [
+            *declare(node.inputs, "undefined"),
+            *declare(node.intermediates, "intermediate"),
+        ]
+        found[node] = [*declared, _operator(node, exact, name)]
+    found[None] = list(declare(graph.tensors, "unused"))
+    return found
+
+
+def _graph(graph: Graph, exact: bool, title: str) -> str:
     heading = f"{title} {quote(graph.name)}" if graph.name else title
-    return "\n  ".join([heading, *lines]) + "\n"
+    return "\n  ".join(chain([heading], *paragraphs(graph, exact).values())) + "\n"
 
 
 def _operator(node: Operator, exact: bool, name: Namer) -> str:

@@ -31,6 +31,7 @@ class OutputScore:
 class Score:
     by_output: tuple[OutputScore, ...]
     median_ms: float
+    samples: int = 0
 
     @property
     def sqnr(self) -> float:
@@ -110,7 +111,7 @@ class Reference:
             for port, tally in zip(call.outputs, of_call, strict=True)
             if tally.runs
         )
-        return Score(by_output, _median_ms(seconds))
+        return Score(by_output, _median_ms(seconds), len(self._samples))
 
     def _program(self, path: Path, model: Model, engine: str) -> Program:
         return program(Path(path), model, self._samples.interface, engine, self._cores)

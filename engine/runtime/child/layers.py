@@ -38,7 +38,8 @@ class Moments:
     def gains(self) -> Array:
         """For each channel, the factor that brings `got` closest to `want`."""
         _, cross, got = self.sums
-        return np.divide(cross, got, out=np.ones_like(got), where=np.isfinite(got) & (cross != 0))
+        known = np.isfinite(got) & (cross != 0)
+        return np.where(known, cross, 1) / np.where(known, got, 1)
 
     def sqnr(self, fitted: bool = False) -> float:
         """In dB: NaN if there is too little to tell by, and -99 if `got` is not finite."""

@@ -1,0 +1,46 @@
+"""A comparison, as text."""
+
+from math import isnan
+
+from ..api.compare import Comparison
+from ..api.compare_layers import Layer, worst_first
+from ..api.wording import counted, decibels, size
+from .printing import table
+
+
+def describe(comparison: Comparison, top: int) -> str:
+    outputs = [
+        (decibels(each.sqnr), f"{each.agreement:.1%}", each.name) for each in comparison.outputs
+    ]
+    costs = [
+        ("", "original", "quantized"),
+        ("size", size(comparison.bytes_before), size(comparison.bytes_after)),
+        ("latency", f"{comparison.ms_before:.3f} ms", f"{comparison.ms_after:.3f} ms"),
+    ]
+    parts = [
+        f"On {counted(comparison.samples, 'sample')}:\n"
+        + table([("SQNR", "same top-1", "output"), *outputs], right={0, 1}, indent=2),
+        table(costs, right={1, 2}, indent=2),
+    ]
+    measured = (each for each in comparison.layers if not isnan(each.accumulated_sqnr))
+    heeded = (each for each in measured if not each.unheeded)
+    rankings = {
+        "add the most error": worst_first(comparison.layers),
+        "hold the most accumulated error": sorted(heeded, key=lambda each: each.accumulated_sqnr),
+    }
+    if comparison.worst and top:
+        parts += [f"Layers that {what}:\n{_table(found[:top])}" for what, found in rankings.items()]
+    if rescaled := sum(each.rescaled for each in comparison.layers):
+        parts.append(f"The figures allow for {counted(rescaled, 'layer')} rescaled by channel.")
+    if unheeded := sum(each.unheeded for each in comparison.layers):
+        parts.append(f"Left out: {counted(unheeded, 'layer')} whose error later layers ignore.")
+    return "\n\n".join(parts)
+
+
+def _table(layers: list[Layer]) -> str:
+    rows = [
+        (decibels(one.own_sqnr), decibels(one.accumulated_sqnr), one.kind, one.precision, one.name)
+        for one in layers
+    ]
+    heading = ("own", "accumulated", "operator", "precision", "name")
+    return table([heading, *rows], right={0, 1}, indent=2)
