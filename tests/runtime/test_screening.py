@@ -5,7 +5,9 @@ from qrewrite.ir.edit import assemble
 from qrewrite.ir.graph import Operator
 from qrewrite.numerics.format import Range
 from qrewrite.runtime.samples import load_samples
+from qrewrite.tflite.reader import read
 from support import tiny
+from support.shared import SHARED, needs_shared
 from support.tiny import constant, noise, real
 
 
@@ -94,3 +96,25 @@ def test_first_weights_show_a_wrongly_scaled_set(trained_on, other):
     pixels = abs(noise(20, 4, 4, 3))
     assert screened(pixels * trained_on, model) == ([], [])
     assert f"suggest 0..{trained_on}" in screened(pixels * other, model)[1][0]
+
+
+@pytest.mark.parametrize("factor", [255, 1 / 255])
+def test_first_weights_are_found_behind_padding(factor):
+    x, padded, y = real("x", 1, 4, 4, 3), real("padded", 1, 6, 6, 3), real("y", 1, 6, 6, 8)
+    margins = constant("margins", [[0, 0], [1, 1], [1, 1], [0, 0]], "int32")
+    operators = [
+        Operator("PAD", [x, margins], [padded]),
+        Operator("CONV_2D", [padded, constant("filters", noise(8, 3, 3, 3))], [y]),
+    ]
+    model, pixels = tiny.signed(assemble([x], operators, [y])), noise(20, 4, 4, 3)
+    assert screened(pixels, model) == ([], [])
+    assert "suggest 0..1 or -1..1" in screened(pixels * factor, model)[1][0]
+
+
+@needs_shared
+@pytest.mark.parametrize("case", sorted(SHARED.glob("cases/*/")), ids=lambda case: case.name)
+def test_only_the_cases_with_a_bad_sample_get_a_warning(case):
+    warnings = []
+    load_samples(case / "calib.npz", read(case / "model.tflite"), warn=warnings.append)
+    expected = ["sample 11"] if case.name.endswith("_in_calibration") else []
+    assert [warning[:9] for warning in warnings] == expected

@@ -1,0 +1,13 @@
+"""The whole of `apply`, many times over: the rules load once and one child serves every run."""
+
+from qrewrite.api.apply import choose
+from qrewrite.api.delivery import deliver
+from qrewrite.api.job import open_job
+
+from .examples import builtin
+
+
+def applied(runner, model, rules=None, **request):
+    """The summary of a verified run, with the result in its `model`."""
+    job = open_job(runner, rules or builtin(), model, **request)
+    return deliver(job, choose(job), None, True)
