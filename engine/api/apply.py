@@ -10,10 +10,11 @@ from ..rewrite.program import release_number
 from ..runtime.runner import Progress, Runner
 from ..runtime.samples import ImageOptions
 from .delivery import deliver, destination
-from .job import Job, ModelSource, PathLike, open_job
+from .job import Job, open_job
 from .measuring import Measurer
 from .pipeline import Pipeline
 from .search import Choice, Judge, alternatives, search
+from .sources import ModelSource, PathLike
 from .summary import Summary
 
 

@@ -18,9 +18,8 @@ from ..runtime.samples import ImageOptions, Samples, load_samples
 from ..tflite.reader import read
 from .configuration import Configuration, configure
 from .measuring import activations
-
-PathLike = str | os.PathLike[str]
-ModelSource = PathLike | bytes
+from .sources import ModelSource, source_of
+from .sources import PathLike as PathLike
 
 
 @dataclass
@@ -30,6 +29,7 @@ class Job:
     model: Model
     configuration: Configuration
     samples: Samples | None
+    inputs: list[Path] = field(default_factory=list)  # The user's files, which must not be lost.
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -50,10 +50,6 @@ class Job:
         return Reference(self.runner, self.path, self.model, samples)
 
 
-def source_of(model: ModelSource) -> Path | bytes:
-    return bytes(model) if isinstance(model, bytes | bytearray | memoryview) else Path(model)
-
-
 def open_job(
     runner: Runner,
     rules: PathLike | Program,
@@ -67,13 +63,20 @@ def open_job(
     settings: Mapping[str, Any] | None = None,
 ) -> Job:
     program = rules if isinstance(rules, Program) else load_program(rules)
-    source = source_of(model)
+    source, stats = source_of(model), list(stats)
     loaded, warnings = read(source), list[str]()
-    samples = None if data is None else load_samples(data, loaded, images, warnings.append)
-    _take_ranges(loaded, list(stats), forget_stored=samples is not None)
+    samples = (
+        None
+        if data is None
+        else load_samples(data, loaded, images, warnings.append, runner.directory)
+    )
+    _take_ranges(loaded, stats, forget_stored=samples is not None)
     has_ranges = samples is not None or _has_ranges(program, loaded)
     configuration = configure(program, recipe, target, settings, has_ranges)
-    job = Job(runner, source, loaded, configuration, samples, warnings=warnings)
+    paths = [
+        Path(each) for each in (source, rules, data, *stats) if isinstance(each, str | os.PathLike)
+    ]
+    job = Job(runner, source, loaded, configuration, samples, paths, warnings=warnings)
     name = configuration.recipe.recipe
     if not has_ranges and configuration.recipe.needs_ranges:
         raise RequestError(f"the recipe {name} needs ranges; give samples with --data, or --stats")

@@ -84,6 +84,16 @@ class ChannelExtent(Probe):
 
 
 @dataclass(frozen=True)
+class Peaks(Probe):
+    """Asks for the `Range` of each row's greatest value, among those that are `above` a bound."""
+
+    above: float
+
+    def accumulator(self, samples: int) -> Accumulator:
+        return _Peaks(self.above)
+
+
+@dataclass(frozen=True)
 class Histogram(Probe):
     """Asks for `Bins`. The tails are counted exactly, the bulk of a big tensor by estimate."""
 
@@ -135,6 +145,16 @@ class _Extent:
     def result(self) -> Range | None:
         # Adding zero turns -0.0 into 0.0: which of them wins depends on the samples' order.
         return Range(self._low + 0.0, self._high + 0.0) if self._low <= self._high else None
+
+
+class _Peaks(_Extent):
+    def __init__(self, above: float) -> None:
+        super().__init__()
+        self._above = above
+
+    def add(self, values: Array) -> None:
+        peaks = np.atleast_2d(values).max(-1, initial=-inf)
+        super().add(peaks[(peaks > self._above) & (peaks < inf)])
 
 
 class _ChannelExtent:

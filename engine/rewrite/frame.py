@@ -44,6 +44,7 @@ class Context:
     planning: bool = False
     explaining: bool = False
     steps: int = 0
+    memo: dict[object, Value] = field(default_factory=dict)  # Indexes that builtins build once.
 
     def setting(self, name: str, operator: Operator | None = None) -> Value:
         if operator and name in operator.settings:

@@ -40,6 +40,7 @@ class Selections:
             (operator, precision)
             for operator, precision in self._asked[rule.rule]
             if precision != FLOAT
+            and not precision.fields.get("dequantized")  # Those need no kernel of their own.
             and operator.settings["precision"] is precision
             and self._program.catalogue.precisions(operator.kind)
             and any(tensor.dtype == "float32" for tensor in operator.tensors())

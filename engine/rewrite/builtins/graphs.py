@@ -1,8 +1,11 @@
 """Looking at the graph, and making parts of it."""
 
+from collections import Counter
+
 from ...ir.graph import Graph, Operator, Tensor
 from ...language.source import unknown
 from .. import drafts
+from ..attributes import attribute
 from ..frame import Frame, Value
 from ..values import tensor
 from .lists import flatten
@@ -32,6 +35,35 @@ def marked(frame: Frame, values: Value, /, **marks: Value) -> Tensor:
         raise TypeError("only a constant can be copied with marks; use `set` on other tensors")
     copy.marks |= marks
     return copy
+
+
+@builtin
+def connected(frame: Frame, start: Tensor, property: str) -> Value:
+    """The tensors joined to this one, at any distance, by a property that lists ports."""
+    context, found = frame.context, {start: None}
+    waiting = [start]
+    while waiting:
+        current = waiting.pop()
+        for operator in filter(None, (current.producer, *current.readers)):
+            context.step()
+            joined = flatten(attribute(context, operator, property))
+            if current in joined:
+                waiting += [each for each in joined if each not in found]
+                found |= dict.fromkeys(joined)
+    return tuple(found)
+
+
+@builtin
+def is_shared(frame: Frame, constant: Tensor) -> bool:
+    """Whether several operators read these bytes, through this tensor or through others."""
+    memo = frame.context.memo
+    if is_shared not in memo:
+        nodes = (node for graph in frame.context.model.graphs for node in graph.nodes)
+        operands = (each for node in nodes for each in node.inputs if each)
+        memo[is_shared] = Counter(each.data.origin for each in operands if each.data)
+    if not constant.data:
+        return False
+    return bool(max(memo[is_shared][constant.data.origin], len(constant.readers)) > 1)
 
 
 @builtin

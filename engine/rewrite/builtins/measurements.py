@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...ir.graph import Tensor
-from ...numerics.statistics import ChannelExtent, Histogram, Moments, Probe, Window
+from ...numerics.statistics import ChannelExtent, Histogram, Moments, Peaks, Probe, Window
 from ..frame import Miss, Value
 from ..values import plain, show
 from .registry import builtin
@@ -24,6 +24,12 @@ def _request(tensor: Tensor, probe: Probe) -> Request:
 def channels(tensor: Tensor, axis: int = -1) -> Request:
     """The `min` and `max` for each index of an axis."""
     return _request(tensor, ChannelExtent(axis % max(len(tensor.shape), 1)))
+
+
+@builtin
+def peaks(tensor: Tensor, above: float) -> Request:
+    """The `min` and `max` of the rows' greatest values, among those that are above a bound."""
+    return _request(tensor, Peaks(above))
 
 
 @builtin

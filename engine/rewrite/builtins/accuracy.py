@@ -1,0 +1,80 @@
+"""The arithmetic behind the accuracy rules."""
+
+from math import inf
+
+import numpy as np
+
+from ...ir import constant
+from ...ir.graph import Tensor
+from ...numerics import clipping, equalization, rounding
+from ...numerics.codec import dequantize, quantize
+from ...numerics.dtypes import bits, limits
+from ...numerics.format import Array, Format, Range
+from ...numerics.statistics import Bins, SecondMoments
+from ..frame import Value
+from ..values import array, items, tensor
+from .registry import builtin
+
+
+@builtin
+def scaled(values: Value, factors: Value, axis: int) -> Tensor:
+    """A float constant times a factor for each index of `axis`, computed only as it is read."""
+    source = tensor(values)
+    data, rank = source.data, len(source.shape)
+    if not data or data.dtype != "float32":
+        raise TypeError("only a float32 constant can be scaled")
+    shaped = np.moveaxis(array(factors).astype(np.float32).reshape(-1, *[1] * (rank - 1)), 0, axis)
+    spread = np.broadcast_to(shaped, source.shape)
+    product = constant.derived("float32", source.shape, lambda a, b: data.rows(a, b) * spread[a:b])
+    return Tensor(source.name, "float32", source.shape, data=product, has_rank=source.has_rank)
+
+
+@builtin
+def equalizing_gains(
+    peaks: Value, weights: Value, strength: float, ceilings: Value = None
+) -> Value:
+    """Factors by channel that trade the spread of some tensors against that of their readers."""
+    tensors, readers = ([array(each) for each in items(side)] for side in (peaks, weights))
+    return equalization.gains(tensors, readers, strength, ceilings or [inf] * len(tensors))
+
+
+@builtin
+def least_error_range(bins: Bins, within: Value, dtype: str, caution: float = 1.0) -> Range:
+    """The part of a range that quantizes a histogram's values with the least squared error."""
+    return clipping.least_error_range(bins, Range(*within), 2 ** bits(dtype), caution)
+
+
+@builtin
+def round_compensating(
+    weights: Tensor, axis: int, format: Format, inputs: SecondMoments, damping: float, centred: bool
+) -> Tensor:
+    """Weights in a format, rounded for the least error on inputs with these moments (GPTQ).
+
+    `axis` runs along the output channels. If `centred`, the mean error is left to the bias.
+    """
+    rows = _rows(array(weights), axis, inputs)
+    second = rounding.covariance(inputs.second, inputs.mean) if centred else inputs.second
+    scale = np.broadcast_to(format.scale, weights.shape[axis]).reshape(*rows.shape[:-1], 1)
+    bounds = format.limits or limits(format.dtype)
+    integers = rounding.compensated(rows, second, scale, bounds, damping)
+    stored = np.moveaxis(integers.reshape(np.moveaxis(array(weights), axis, 0).shape), 0, axis)
+    data = constant.literal(stored, format.dtype)
+    return Tensor(weights.name, format.dtype, weights.shape, format, data, has_rank=True)
+
+
+@builtin
+def mean_result(weights: Value, axis: int, inputs: SecondMoments) -> Value:
+    """What weights make of the mean input, for each output channel along `axis`."""
+    return (_rows(array(weights), axis, inputs) @ inputs.mean[..., None]).reshape(-1)
+
+
+@builtin
+def snapped(values: Value, format: Format) -> Value:
+    """The nearest real values that a format can hold."""
+    return dequantize(quantize(array(values), format), format)
+
+
+def _rows(weights: Array, axis: int, inputs: SecondMoments) -> Array:
+    """One row for each output channel; a matrix of its own if the channel has inputs of its own."""
+    rows = np.moveaxis(weights, axis, 0).reshape(weights.shape[axis], -1)
+    return rows[:, None] if inputs.mean.ndim == 2 else rows
