@@ -1,7 +1,8 @@
 """Builds the model and the samples that an example describes."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,14 @@ from ..language import syntax as s
 from ..language.code import Code
 from ..language.ruleset import RuleSet, signature
 from ..language.schema import Example, Subgraph
+from ..language.source import MistakeError
 from ..numerics.format import Array
 from ..rewrite import drafts
 from ..rewrite.builtins.lists import flatten
 from ..rewrite.builtins.registry import Builtin
 from ..rewrite.expressions import compile_code, variable
-from ..rewrite.frame import Context, Frame, Miss, Scope, Value
-from ..rewrite.program import Program
+from ..rewrite.frame import Context, Evaluate, Frame, Miss, Scope, Value
+from ..rewrite.program import LEAST_VERSION, Program
 from ..rewrite.values import tensor
 from ..runtime.comparison import outputs
 from ..runtime.runner import Runner
@@ -54,6 +56,19 @@ def build(rules: RuleSet, example: Example, runner: Runner) -> Built:
     main = _GraphBuilder(rules, runner, graphs)
     model = Model([main.build(example), *graphs])
     return Built(to_bytes(model), {x.name: values for x, values in main.leaves.samples.items()})
+
+
+def mistakes_in(rules: RuleSet, example: Example) -> Iterator[MistakeError]:
+    """Those that show without running it."""
+    builder = _GraphBuilder(rules, Runner(), [])
+    for spec in (*example.subgraphs, example):
+        scope: Scope = {}
+        for name, code in (*spec.let.items(), ("", spec.graph)):
+            try:
+                builder.compile(code, scope)
+            except MistakeError as mistake:
+                yield mistake
+            scope = scope | {name: variable(name)}
 
 
 def saved(runner: Runner, model: Model) -> Path:
@@ -130,10 +145,12 @@ class _GraphBuilder:
         self._name_tensors(graph)
         return graph
 
+    def compile(self, code: Code, scope: Scope) -> Evaluate:
+        return compile_code(self._program, code.becomes(s.transform(code.tree, _announced)), scope)
+
     def _evaluate(self, code: Code, scope: Scope, frame: Frame) -> Value:
-        marked = code.becomes(s.transform(code.tree, _announced))
         try:
-            return compile_code(self._program, marked, scope)(frame)
+            return self.compile(code, scope)(frame)
         except Miss as miss:
             raise code.mistake(code.tree, miss.reason) from None
 
@@ -142,7 +159,7 @@ class _GraphBuilder:
         assert operator
         count = self._result_count(operator.kind) if count is None else count
         if count == 0:
-            self._operators.append(replace(operator, outputs=[]))
+            self._add(replace(operator, outputs=[]))
             return None
         if operator.kind not in CONVERSIONS:
             _guess_type(draft, operator)
@@ -150,12 +167,19 @@ class _GraphBuilder:
         shapes = like if like is not None or count == 1 else ((),) * count
         made = drafts.typed(draft, shapes, formats)
         results = list(flatten(made))
-        self._operators.append(results[0].producer)
+        self._add(results[0].producer)
         if not is_known:
             self._infer(results)
         for result in results:
             result.marks, result.has_rank = {}, True
         return made
+
+    def _add(self, operator: Operator) -> None:
+        """At the version that a converter would give it: some kernels exist in no earlier one."""
+        with suppress(Miss):
+            context = Context(self._program, Model([]))
+            operator.version = self._program.property(context, operator, LEAST_VERSION) or 1
+        self._operators.append(operator)
 
     def _result_count(self, kind: str) -> int:
         entry = self._program.rules.ops.get(kind)

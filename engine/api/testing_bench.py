@@ -23,6 +23,7 @@ from .examples import build, saved
 from .measuring import Measurer
 from .pipeline import Outcome, Pipeline
 from .testing_cases import Case
+from .testing_properties import disproved
 from .testing_snapshots import section
 
 EXACT_SQNR = 80.0  # What float arithmetic in another order still reaches.
@@ -131,6 +132,8 @@ class _Run:
             self._fail(f"the example has no {kind}")
             return
         self._sections.append(section("before", self._model))
+        if example.runs and example.fires:
+            self._trial.problems += disproved(self._program, self._runner, self._built, kind)
         claimed = self._program.precisions_on(kind, self._configure().target)
         is_chosen = example.recipe or PRECISION in example.settings
         precisions = [*(example.precisions or ([] if is_chosen else claimed))]

@@ -7,12 +7,36 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..api.wording import decibels
+from ..api.wording import counted, decibels
 from . import options
-from .printing import emit, emit_json
+from .explaining import explain
+from .printing import complain, emit, emit_json, table
 
 if TYPE_CHECKING:
+    from ..api.operators import OperatorSupport
     from ..api.testing import ExampleResult
+
+
+def check(rules: options.Rules, json: options.Json = False, quiet: options.Quiet = False) -> None:
+    """Report every mistake in a rule set, and rules that overlap or can never fire.
+
+    \b
+    Example:
+      qrewrite check my_rules.yaml
+    """
+    from ..api.check import check
+
+    result = check(rules)
+    if json:
+        emit_json(result)
+    elif result.mistakes:
+        count = counted(len(result.mistakes), "mistake")
+        complain("\n".join([f"{count} in {rules}", *(each.text for each in result.mistakes)]))
+    elif not quiet:
+        sizes = {"rule": result.rules, "operator": result.operators, "example": result.examples}
+        emit(f"no mistakes in {', '.join(counted(size, noun) for noun, size in sizes.items())}")
+    if result.mistakes:
+        raise typer.Exit(1)
 
 
 def test(
@@ -64,4 +88,65 @@ def test(
         raise typer.Exit(1)
 
 
-COMMANDS = [test]
+def ops(rules: options.Rules, json: options.Json = False) -> None:
+    """List the operators, their precisions on each target, and the reason for each gap.
+
+    \b
+    Example:
+      qrewrite ops builtin
+    """
+    from ..api.operators import operators
+
+    found = operators(rules)
+    if json:
+        emit_json({"operators": found})
+        return
+    rows = [
+        [
+            each.kind,
+            *(" ".join(has) or "-" for has in _columns(each).values()),
+            "; ".join(each.gaps),
+        ]
+        for each in found
+    ]
+    emit(table([["operator", *_columns(found[0]), "gaps"], *rows]))
+
+
+def _columns(support: "OperatorSupport") -> dict[str, list[str]]:
+    return support.targets or {"precisions": support.precisions}
+
+
+def expand(
+    rules: options.Rules,
+    operator: Annotated[str, typer.Argument(metavar="OPERATOR", help="Such as CONV_2D.")],
+    precision: Annotated[
+        str | None, typer.Option("--precision", metavar="NAME", help="Only this one, such as a8w8.")
+    ] = None,
+    target: options.Target = None,
+    json: options.Json = False,
+) -> None:
+    """Print the rules that an operator's entry compiles to.
+
+    \b
+    Example:
+      qrewrite expand builtin CONV_2D --precision a8w8
+    """
+    from ..api.operators import as_rule_file, expand
+
+    expanded = expand(rules, operator, precision, target)
+    if json:
+        emit_json({"rules": expanded})
+    else:
+        emit(as_rule_file(expanded))
+
+
+def schema() -> None:
+    """Print the JSON Schema of rule files, for an editor to complete and check them."""
+    from json import dumps
+
+    from ..api.schemas import rule_file_schema
+
+    emit(dumps(rule_file_schema(), indent=2))
+
+
+COMMANDS = [check, test, ops, expand, explain, schema]

@@ -11,7 +11,7 @@ from .code import Code
 from .ruleset import Function, RuleSet, signature
 from .schema import RuleFile
 from .source import MistakeError, MistakesError, Text, unknown
-from .validation import validate
+from .validation import salvage, validate
 from .yaml_tree import read_tree
 
 BUILTIN = "builtin"
@@ -75,12 +75,19 @@ class _Loader:
         self._read.add(path.resolve())
         name = os.path.relpath(path, self._installed.parent) if installed else str(path)
         try:
-            return [validate(document) for document in read_tree(path, name, installed)]
+            files = [self._validate(document) for document in read_tree(path, name, installed)]
         except MistakeError as mistake:
             self.unreadable.append(mistake)
+            return []
+        return [file for file in files if file]
+
+    def _validate(self, document: Any) -> RuleFile | None:
+        try:
+            return validate(document)
         except MistakesError as error:
-            self.unreadable += error.mistakes
-        return []
+            rest = salvage(document)
+            (self.mistakes if rest else self.unreadable).extend(error.mistakes)
+            return rest
 
     def _extend(self, base: Text, origin: Path, installed: bool) -> None:
         path = Path(os.path.normpath(origin.parent / Path(base).expanduser()))

@@ -37,6 +37,34 @@ def validate(document: Any) -> schema.RuleFile:
         raise MistakesError(_mistake(document, detail) for detail in error.errors()) from None
 
 
+def salvage(document: Any) -> schema.RuleFile | None:
+    """A faulty document without its faulty rules and entries, so that the rest can be checked.
+
+    None if the fault is in something that the rest may depend on.
+    """
+    if not isinstance(document, dict):
+        return None
+    kept = dict(document)
+    for section in ("rules", "ops", "recipes", "targets"):
+        if isinstance(items := document.get(section), list):
+            sound = (_without_strays(item, _SPEC_UNDER[section]) for item in items)
+            kept[section] = [item for item in sound if item]
+    try:
+        return schema.RuleFile.model_validate(kept)
+    except ValidationError:
+        return None
+
+
+def _without_strays(item: Any, spec: type[schema.Spec]) -> schema.Spec | None:
+    known = (
+        {k: v for k, v in item.items() if k in spec.model_fields} if isinstance(item, dict) else {}
+    )
+    try:
+        return spec.model_validate(known)
+    except ValidationError:
+        return None
+
+
 def _refuse_newer_format(document: Any) -> None:
     version = document.get("version") if isinstance(document, dict) else None
     if isinstance(version, Text) and version.isdecimal() and float(version) > schema.FORMAT_VERSION:

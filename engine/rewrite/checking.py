@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from ..language.loader import load
-from ..language.ruleset import signature
+from ..language.ruleset import Function, signature
 from ..language.schema import ANY_PRECISION, Entry, Recipe, Rule, Target
 from ..language.source import MistakeError, MistakesError, Text, unknown
 from .attributes import defaults_of
 from .catalogue import KINDS
+from .drafts import INTERMEDIATES
 from .expressions import compile_code
+from .functions import CompiledFunction
 from .program import LEAST_VERSION, Program, release_number
 from .vocabulary import check_kind
 
@@ -19,14 +21,24 @@ Test = Callable[[], object]
 
 def load_program(source: str | os.PathLike[str], thorough: bool = False) -> Program:
     """Unless `thorough`, the installed files are trusted, and compile only as far as they run."""
-    rules, mistakes = load(source)
-    program = Program(rules)
-    for name, test in _tests(program):
-        if thorough or not (isinstance(name, Text) and name.position.file.installed):
-            mistakes += _mistakes(test)
+    program, mistakes, _ = examine(source, thorough)
     if mistakes:
         raise MistakesError(mistakes)
     return program
+
+
+def examine(
+    source: str | os.PathLike[str], thorough: bool
+) -> tuple[Program, list[MistakeError], set[str]]:
+    """The program, its mistakes, and the names of the definitions that have them."""
+    rules, mistakes = load(source)
+    program, faulty = Program(rules), set[str]()
+    for name, test in _tests(program):
+        is_trusted = not thorough and isinstance(name, Text) and name.position.file.installed
+        if not is_trusted and (found := _mistakes(test)):
+            mistakes += found
+            faulty.add(name)
+    return program, mistakes, faulty
 
 
 def _mistakes(test: Test) -> list[MistakeError]:
@@ -50,8 +62,9 @@ def _tests(program: Program) -> Iterator[tuple[str, Test]]:
         yield name, partial(program.constant, code)
     for name in rules.properties:
         yield name, partial(program.compiled_property, "", name)
-    for name in rules.functions:
-        yield name, partial(_check_function, program, name)
+    for name, function in rules.functions.items():
+        for case in function.cases:
+            yield name, partial(_check_function, program, Function(function.heading, [case]))
     for name, rule in rules.rules.items():
         yield name, partial(_check_rule, program, rule)
     for name, entry in rules.ops.items():
@@ -67,9 +80,9 @@ def _known(what: str, name: Text, known: Iterable[str]) -> None:
         raise MistakeError(name.position, unknown(what, name, known))
 
 
-def _check_function(program: Program, name: str) -> object:
-    function = program.function(name)
-    return function and (function.defaults, function.cases)
+def _check_function(program: Program, function: Function) -> object:
+    compiled = CompiledFunction(program, function)
+    return compiled.defaults, compiled.cases
 
 
 def _check_rule(program: Program, rule: Rule) -> None:
@@ -97,7 +110,7 @@ def _entry_tests(program: Program, kind: str, entry: Entry) -> Iterator[Test]:
         for precision in by_precision:
             yield partial(_known, "precision", precision, [*program.precisions, ANY_PRECISION])
     for name in entry.options:
-        yield partial(_known, "option", name, defaults_of(kind))
+        yield partial(_known, "option", name, [*defaults_of(kind), INTERMEDIATES])
     for name in entry.properties:
         yield partial(_known, "property", name, program.rules.properties)
     for known in (LEAST_VERSION, *(entry.properties.keys() & program.rules.properties.keys())):
