@@ -110,12 +110,11 @@ class _Kernel:
         )
 
     def scales(self, tensors: Value) -> bool:
+        """A tensor with fewer channels takes the first factors."""
         listed = flatten(tensors)
-        if len(widths := {tensor.shape[-1:] for tensor in listed}) != 1:
-            return False
-        factors = np.random.default_rng(0).uniform(0.25, 8, widths.pop()).astype(np.float32)
 
         def scaled(tensor: Tensor) -> Array:
+            factors = np.random.default_rng(0).uniform(0.25, 8, tensor.shape[-1:])
             return self.value(tensor) * factors if tensor in listed else self.value(tensor)
 
         return self.gives(self.run({tensor: scaled(tensor) for tensor in listed}), scaled)
