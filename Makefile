@@ -5,9 +5,10 @@ BIN := .venv/bin
 
 example: .venv/installed
 	$(BIN)/qrewrite apply rules/ examples/shapes.tflite --data examples/calib.npz
+	$(BIN)/python examples/score.py examples/shapes.tflite examples/shapes.int8.tflite
 
 test: .venv/installed-test
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n auto --maxprocesses 4
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

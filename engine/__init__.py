@@ -1,29 +1,66 @@
-"""A declarative graph-rewriting engine that quantizes .tflite models."""
+"""A declarative graph-rewriting engine that quantizes .tflite models.
+
+>>> summary = qrewrite.apply("builtin", "model.tflite", "small.tflite", data="calib.npz")
+>>> qrewrite.compare("model.tflite", "small.tflite", data="eval.npz").sqnr
+"""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .errors import DataError, ModelError, QRewriteError, RequestError, RuleError
 
-if TYPE_CHECKING:
-    from .api.apply import apply
-    from .api.summary import Summary
-
 __all__ = [
+    "Calibration",
+    "Change",
+    "Comparison",
     "DataError",
+    "Departure",
+    "ImageOptions",
+    "Layer",
     "ModelError",
+    "OutputScore",
     "QRewriteError",
     "RequestError",
     "RuleError",
     "Summary",
     "apply",
+    "calibrate",
+    "compare",
+    "diff",
+    "show",
 ]
 
-# Imported on first use: `--help` and the runtime's child process need none of them.
-_HOMES = {"apply": "api.apply", "Summary": "api.summary"}
+if TYPE_CHECKING:
+    from .api.apply import apply
+    from .api.calibrate import Calibration, calibrate
+    from .api.census import Departure
+    from .api.compare import Comparison, compare
+    from .api.compare_layers import Layer
+    from .api.diff import Change, diff
+    from .api.show import show
+    from .api.summary import Summary
+    from .runtime.comparison import OutputScore
+    from .runtime.images import ImageOptions
+else:
+    # Imported on first use: `--help` and the runtime's child process need none of them.
+    _HOMES = {
+        "api.apply": ["apply"],
+        "api.calibrate": ["Calibration", "calibrate"],
+        "api.census": ["Departure"],
+        "api.compare": ["Comparison", "compare"],
+        "api.compare_layers": ["Layer"],
+        "api.diff": ["Change", "diff"],
+        "api.show": ["show"],
+        "api.summary": ["Summary"],
+        "runtime.comparison": ["OutputScore"],
+        "runtime.images": ["ImageOptions"],
+    }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f".{home}", __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -30,6 +30,7 @@ class Comparison:
     bytes_after: int
     ms_before: float  # The median time of a run on one thread.
     ms_after: float
+    layer_samples: int  # How many of the samples the layers were compared on.
     layers: list[Layer]  # In the original's order.
     worst: list[str]  # The names of the layers that add error, worst first.
     rule: str | None  # A rule file that keeps the very worst of them float.
@@ -59,8 +60,8 @@ def compare(
         samples = load_samples(data, before, images, warnings.append, folder=runner.directory)
         reference = Reference(runner, first, before, samples, timed=True)
         score = on_either_engine(lambda engine: reference.score(second, after, engine=engine))
+        few = samples.take(LAYER_SAMPLES)
         try:
-            few = samples.take(LAYER_SAMPLES)
             layers = compare_layers(runner, before, after, few, histograms=html is not None)
         except ModelError as error:
             layers = []
@@ -74,6 +75,7 @@ def compare(
             bytes_after=second.stat().st_size,
             ms_before=reference.median_ms,
             ms_after=score.median_ms,
+            layer_samples=len(few),
             layers=layers,
             worst=[layer.name for layer in worst],
             rule=_rule(worst),

@@ -39,13 +39,15 @@ def render(comparison: Comparison, original: str, quantized: str) -> str:
     }
     page = resources.files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
     places = {layer: place for place, layer in enumerate(comparison.layers, 1)}
+    blamed = dict.fromkeys(worst_first(comparison.layers))
     return environment.from_string(page).render(
         comparison=comparison,
         original=original,
         quantized=quantized,
         plot=_plot(comparison.layers),
         places=places,
-        rows=dict.fromkeys([*worst_first(comparison.layers), *comparison.layers]),
+        blamed=blamed,
+        rows=blamed | places,
     )
 
 

@@ -60,8 +60,13 @@ def main() -> None:
         if signal.getsignal(ending) != signal.SIG_IGN:  # As under nohup.
             signal.signal(ending, _unwind)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    run(sys.argv[1:])
+
+
+def run(arguments: list[str]) -> None:
+    """Run one command, and exit with its status."""
     try:
-        app(prog_name="qrewrite")
+        app(arguments, prog_name="qrewrite")
     except (QRewriteError, OSError) as error:
         complain(str(error))
         sys.exit(1)

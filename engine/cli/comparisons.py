@@ -29,7 +29,9 @@ def describe(comparison: Comparison, top: int) -> str:
         "hold the most accumulated error": sorted(heeded, key=lambda each: each.accumulated_sqnr),
     }
     if comparison.worst and top:
-        parts += [f"Layers that {what}:\n{_table(found[:top])}" for what, found in rankings.items()]
+        basis = counted(comparison.layer_samples, "sample")
+        for what, ranked in rankings.items():
+            parts.append(f"Layers that {what}, on {basis}:\n{_table(ranked[:top])}")
     if rescaled := sum(each.rescaled for each in comparison.layers):
         parts.append(f"The figures allow for {counted(rescaled, 'layer')} rescaled by channel.")
     if unheeded := sum(each.unheeded for each in comparison.layers):

@@ -114,7 +114,7 @@ def calibrate(
       qrewrite calibrate model.tflite --data calib.npz -o stats.json
       qrewrite apply builtin model.tflite --stats stats.json
     """
-    from ..api.calibrate import calibrate  # type: ignore[import-not-found,unused-ignore]
+    from ..api.calibrate import calibrate
 
     images = options.image_options(scale, mean, std, channel_order)
     with progress_bar(quiet) as progress:
