@@ -13,7 +13,7 @@ from . import census
 from .job import Job
 from .saving import check_output, replacing
 from .search import Choice
-from .sources import PathLike, paths_among
+from .sources import PathLike
 from .summary import Summary
 
 _SAMPLES_TO_VERIFY = 2
@@ -28,7 +28,7 @@ def destination(job: Job, output: PathLike | None) -> Path | None:
     if os.path.isdir(path) or os.fspath(output).endswith(os.sep):  # noqa: PTH112 (it never raises)
         stem = source.stem if isinstance(source, Path) else "model"
         path /= f"{stem}.{job.configuration.recipe.recipe}.tflite"
-    check_output(path, paths_among(source))
+    check_output(path, job.inputs)
     return path
 
 
