@@ -20,8 +20,8 @@ from ..tflite.writer import write
 from .job import Job, open_job
 from .measuring import activations
 from .pipeline import Pipeline
-from .saving import replacing
-from .sources import ModelSource, PathLike
+from .saving import check_output, replacing
+from .sources import ModelSource, PathLike, paths_among
 
 # Its `prepare` rules expand weights and add intermediates, but keep every activation.
 _PLAIN_RECIPE = "compat"
@@ -56,10 +56,11 @@ def calibrate(
     path = Path(output)
     if data is None:
         raise RequestError("calibration needs samples; give them with --data")
+    # A model with ranges is still the model, so it may take its own place.
+    check_output(path, paths_among(data, rules, None if _is_model(path) else model))
     with Runner(progress) as runner:
         runner.start()
         job = open_job(runner, rules, model, data=data, images=images, recipe=_PLAIN_RECIPE)
-        _check_destination(job, path)
         earlier = [_held(job, path)] if update else []
         measured = _measure(job)
     statistics = statistics_file.merge([*earlier, measured])
@@ -74,16 +75,6 @@ def calibrate(
 
 def _is_model(path: Path) -> bool:
     return path.suffix.lower() == ".tflite"
-
-
-def _check_destination(job: Job, path: Path) -> None:
-    if path.is_dir():
-        raise RequestError(f"{path} is a folder; name a file, such as {path / 'stats.json'}")
-    if not path.parent.is_dir():
-        raise RequestError(f"there is no folder {path.parent}; make it, or name another output")
-    is_input = isinstance(job.source, Path) and path.exists() and path.samefile(job.source)
-    if is_input and not _is_model(path):
-        raise RequestError(f"the output {path} is the input, which would be lost; name another")
 
 
 def _held(job: Job, path: Path) -> Statistics:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..ir.graph import CONVERSIONS, PORTS, Graph, Operator, Tensor
 from ..ir.model import Model
 from .interface import Entry, entries
-from .staging import _call as call_for
+from .staging import call_for
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,7 @@ def program(
     inner = (tensor for graph in model.graphs[1:] for tensor in graph.tensors)
     return Program(
         str(path.absolute()),
-        [_call(wanted, own, place) for place, wanted in enumerate(interface)],
+        [call_for(wanted, own, place) for place, wanted in enumerate(interface)],
         engine,
         lanes,
         threads=cores // lanes if engine == "xnnpack" else 1,
@@ -49,7 +49,8 @@ def program(
     )
 
 
-def _call(wanted: Entry, own: list[Entry], place: int) -> Call:
+def call_for(wanted: Entry, own: list[Entry], place: int) -> Call:
+    """The one of a model's `own` entries that does what `wanted` does in another."""
     found = [entry for entry in own if entry.key == wanted.key] or own[place : place + 1]
     if not found:
         raise ModelError(f"the models differ: only one has the signature {wanted.key!r}")

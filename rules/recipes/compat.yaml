@@ -1,8 +1,56 @@
-settings:
-  compat: false  # Take the detours of the C++ quantizer, so that every integer matches.
+# From the same ranges, the same formats and integers as the C++ quantizer. docs/upstream.md lists
+# its defects, which are not copied.
 
 recipes:
   - recipe: compat
     about: "the C++ quantizer's choices: plain min and max, no accuracy rules"
     needs_ranges: true
-    settings: {precision: a8w8, compat: true}
+    settings: {precision: a8w8, compat: true, share_compared_format: false}
+
+enabled: compat
+
+functions:
+  # The C++ rounds a constant with one reader again in float, and any other operand in integers.
+  rounded_once(t):
+    - let: {f: "incoming(t, precision)"}
+      when: t.const and t.uses == 1
+      value: decode(encode(t, f))
+    - value: restore(cast(t, incoming(t, precision)))
+
+rules:
+  # Each operand takes a format of its own first, and only then the result's.
+  - rule: round_joined_operands_twice
+    phase: lower
+    priority: 10
+    match: y @ CONCATENATION|PACK(*xs, **_)
+    when: all_float(xs, y) and supports(root, precision) and precision.activation != float32
+    set: {root.xs: "[rounded_once(x) for x in xs]"}
+    examples:
+      - {recipe: compat, graph: "CONCATENATION(input([2, 4]), input([2, 4], 0, 3), random([2, 4]))"}
+      - recipe: compat
+        graph: CONCATENATION(input([2, 4], dtype=int32), input([2, 4], dtype=int32))
+        fires: false
+
+  - rule: round_compared_operands_twice
+    phase: lower
+    priority: 10
+    match: y @ MAXIMUM|MINIMUM(a, b)
+    when: all_float(a, b, y) and supports(root, precision) and precision.activation != float32
+    set: {root.a: rounded_once(a), root.b: rounded_once(b)}
+    examples:
+      - {recipe: compat, graph: "MAXIMUM(input([2, 4]), input([2, 4], 0, 3))"}
+      - {recipe: compat, graph: "MAXIMUM(input([2, 4], dtype=int32), 1)", fires: false}
+
+  # The C++ changes an input's or a constant's own type, so float readers see it rounded too.
+  - rule: quantize_in_place
+    phase: fold
+    priority: 3
+    match: q @ QUANTIZE(x)
+    when:
+      - x.dtype == float32 and (x.is_input or x.const)
+      - q.dtype == int8 and is_per_tensor(q.format)
+      - any([reader.kind != QUANTIZE for reader in x.readers])
+    replace: {x: DEQUANTIZE(q)}
+    examples:
+      - {recipe: compat, let: {x: "input([2, 8])"}, graph: "[RELU(x), SIN(x)]"}
+      - {recipe: compat, let: {x: "input([2, 8])"}, graph: "[RELU(x), TANH(x)]", fires: false}

@@ -1,16 +1,19 @@
 """What outlives one operator or one subgraph: state tensors, resources and calls."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 
-from ...ir.graph import Graph, Operator, Tensor
+from ...ir.graph import PORTS, Graph, Operator, Tensor
+from ...ir.model import Model
 from ...numerics.format import Format
 from ...tflite.schema import called_graphs
 from ..drafts import fresh
-from ..frame import Frame
+from ..frame import Context, Frame
 from ..values import show
 from .registry import builtin
+
+_Keys = Callable[[Model, Operator], set[Hashable]]
 
 
 @builtin
@@ -28,24 +31,33 @@ def retyped(state: Tensor, format: Format | None) -> Tensor:
 
 
 @builtin
-def call_count(frame: Frame, graph: Graph) -> int:
-    """How many operators run this subgraph."""
-    graphs = frame.context.model.graphs
-    return Counter(graphs[i] for op in _operators(frame) for i in set(called_graphs(op)))[graph]
+def callers(frame: Frame, graph: Graph) -> tuple[Operator, ...]:
+    """The operators that run this subgraph."""
+    return _filed_under(frame.context, _callees, graph)
 
 
 @builtin
 def namesakes(frame: Frame, operator: Operator) -> tuple[Operator, ...]:
     """The operators of this kind with these options, in every subgraph."""
-    groups = defaultdict[Hashable, list[Operator]](list)
-    for each in _operators(frame):
-        groups[_identity(each)].append(each)
-    return tuple(groups[_identity(operator)])
+    [identity] = _identity(frame.context.model, operator)
+    return _filed_under(frame.context, _identity, identity)
 
 
-def _operators(frame: Frame) -> Iterator[Operator]:
-    return (operator for graph in frame.context.model.graphs for operator in graph.nodes)
+def _filed_under(context: Context, keys: _Keys, key: Hashable) -> tuple[Operator, ...]:
+    """The model is indexed once a phase, and again if an answer has been rewritten since."""
+    index = context.memo.get(keys)
+    if index is None or not all(operator.graph for operator in index[key]):
+        index = context.memo[keys] = defaultdict[Hashable, list[Operator]](list)
+        for operator in (node for graph in context.model.graphs for node in graph.nodes):
+            for each in keys(context.model, operator):
+                index[each].append(operator)
+    return tuple(index[key])
 
 
-def _identity(operator: Operator) -> Hashable:
-    return operator.kind, frozenset(operator.options.items())
+def _callees(model: Model, operator: Operator) -> set[Hashable]:
+    called = () if operator.kind in PORTS else called_graphs(operator)
+    return {model.graphs[index] for index in called}
+
+
+def _identity(_: Model, operator: Operator) -> set[Hashable]:
+    return {(operator.kind, frozenset(operator.options.items()))}

@@ -1,0 +1,55 @@
+# Operators that change how values are stored.
+
+functions:
+  is_per_tensor(f): f != none and f.axis == none and f.block == none
+  is_byte(f): f != none and f.dtype in [int8, uint8]
+
+  # The same 256 levels in int8 or in uint8. Any other format stays as it is.
+  resigned(f, dtype):
+    - {when: not is_byte(f) or f.dtype == dtype, value: f}
+    - value: format(dtype, f.scale, f.zero + (128 if dtype == uint8 else -128), f.axis)
+  same_levels(f, g): is_byte(f) and is_byte(g) and resigned(f, g.dtype) == g
+
+  # Per-axis integers come out as zeros, and a multiplier of 2^15 can overflow 32 bits.
+  can_requantize(source, target):
+    all([is_per_tensor(f) and (is_byte(f) or f.dtype == int16) for f in [source, target]])
+    and source.scale < target.scale * 2 ** 15
+
+  # The format of this type for a range.
+  spread(range, dtype): symmetric(range, dtype) if dtype == int16 else asymmetric(range, dtype)
+
+  # The format that holds every one of several tensors.
+  spanning(tensors, p):
+    - {when: p.activation == float32, value: none}
+    - let: {measured: "[t for t in tensors if t.range != none]"}
+      when: measured != []
+      value: spread(hull(measured), p.activation)
+    - value: calibrated(tensors[0], p)
+
+ops:
+  - op: y @ QUANTIZE(x)
+    version: >-
+      5 if y.dtype == uint4 else 4 if y.dtype == int4
+      else 3 if y.format != none and y.format.axis != none else by_type(y, 1, 2)
+    releases: [1.14.0, 1.15.0, 2.7.0, 2.21.0, 2.21.0, 2.21.0]
+    properties: {gives_range: not x.const}
+    examples:
+      - QUANTIZE(input([2, 8])) as format(int8, 1 / 127)
+      - QUANTIZE(input([2, 8])) as format(int16, 1 / 32767)
+
+  - op: y @ DEQUANTIZE(x)
+    version: >-
+      8 if x.dtype == uint4 else 7 if x.dtype == int2 else 6 if x.dtype == int4
+      else 3 if x.dtype == float16
+      else 5 if x.format != none and x.format.axis != none else by_type(x, 2, 3)
+    releases: [1.13.1, 1.14.0, 1.15.0, 2.2.0, 2.7.0, 2.18.0, 2.21.0, 2.22.0, 2.23.0]
+    examples:
+      - DEQUANTIZE(input([2, 8], dtype=format(int8, 1 / 127)))
+      - DEQUANTIZE(input([2, 8], dtype=format(int16, 1 / 32767)))
+
+  # The bounds are options. As operands they come from training, and no runtime takes them.
+  - op: y @ FAKE_QUANT(x, low?, high?)
+    quantizable: false
+    reason: its range is empty, or is computed as the model runs
+    releases: [1.5.0, 1.10.0]
+    properties: {gives_range: not x.const}

@@ -1,0 +1,49 @@
+# Resource variables. Each holds bytes, so all its reads and writes, in every subgraph, must agree.
+
+properties:
+  stored: none  # The tensor that it reads from, or writes to, the variable `handle`.
+
+functions:
+  # Whatever uses the root's variable.
+  accesses(): flatten(namesakes(root.handle.op).handle.readers)
+  is_traceable(): root.handle.op.kind == VAR_HANDLE and all(accesses().stored)
+
+  # The first access to be lowered chooses for them all.
+  held(t, p):
+    - when: not is_traceable()
+      skip: its variable is passed to or from a subgraph
+    - when: not all([op.precision == p and supports(op, p) for op in accesses()])
+      skip: another read or write of its variable has another precision
+    - let: {chosen: flatten(accesses().stored.format)}
+      value: chosen[0] if chosen != [] else spanning(accesses().stored, p)
+
+ops:
+  - op: handle @ VAR_HANDLE()
+    stateful: true
+    releases: [2.6.0]
+
+  - op: y @ READ_VARIABLE(handle)
+    ports: {y: held}
+    stateful: true
+    releases: [2.6.0]
+    properties: {stored: y}
+    examples: &remembered
+      subgraphs:
+        - let:
+            handle: VAR_HANDLE(shared_name="last") as resource
+            start: ASSIGN_VARIABLE(handle, random([2, 8], -2, 2))
+          graph: []
+      let:
+        once: CALL_ONCE(init_subgraph_index=1)
+        handle: VAR_HANDLE(shared_name="last") as resource
+        last: READ_VARIABLE(handle) like [2, 8]
+        x: input([2, 8])
+        update: ASSIGN_VARIABLE(handle, x)
+      graph: SUB(x, last) like x
+
+  - op: ASSIGN_VARIABLE(handle, x)
+    ports: {x: held}
+    stateful: true
+    releases: [2.6.0]
+    properties: {stored: x}
+    examples: *remembered

@@ -1,0 +1,122 @@
+# Lowering in reverse: each integer operator becomes a float one between conversions, and the
+# conversions cancel. rules/constants.yaml expands the constants.
+
+settings:
+  dequantize: false
+
+recipes:
+  - recipe: float32
+    about: "the reverse: every quantized constant and operator back to float"
+    settings: {precision: float, dequantize: true}
+
+enabled: dequantize
+
+functions:
+  # The others, such as casts and custom operators, may mean the stored integers themselves.
+  reads_scales(): any([supports(root, p) for p in [a8w8, a16w8, afw8]])
+  is_narrow(t): t.format != none or (t.const and t.dtype == float16)
+  has_narrow_tensor(): any([is_narrow(t) for t in flatten([root.inputs, root.outputs])])
+  real(t):
+    - {when: t == none or not is_narrow(t), value: t}
+    - value: DEQUANTIZE(DENSIFY(t) like t if t.is_sparse else t)
+
+rules:
+  # A format that starts at zero clamps like a ReLU, and converters drop the ReLU for that reason.
+  - rule: restore_implied_activation
+    phase: prepare
+    priority: 2
+    match: y @ fuses_activation(fused_activation_function=NONE)
+    when: is_per_tensor(y.format) and y.format.range.min == 0
+    set:
+      root.fused_activation_function:
+        RELU6 if abs(y.format.range.max - 6) < y.format.scale else RELU
+    examples:
+      - recipe: float32
+        let: &bytes {x: "input([2, 8], dtype=format(uint8, 2 / 255, 128))"}
+        graph: ADD(x, x) as format(uint8, 6 / 255)
+        exact: false
+      - &sum
+        recipe: float32
+        let: *bytes
+        graph: ADD(x, x) as format(uint8, 4 / 255, 128)
+        exact: false
+        fires: false
+
+  # What only integer kernels need. `finish` raises the version again if an option calls for it.
+  - rule: forget_integer_details
+    phase: prepare
+    priority: 1
+    match: $op(*_, **_)
+    when: reads_scales() and has_narrow_tensor()
+    check:
+      - that: root.weights_format in [none, DEFAULT]
+        error: its weights are shuffled for one kernel; convert the model again without that
+    set: {root.version: 1, root.intermediates: "[]"}
+    examples:
+      - &layer
+        recipe: float32
+        let:
+          x: input([2, 8], dtype=format(int16, 1 / 32767))
+          w: constant(random([4, 8]), format(int8, 1 / 127))
+          b: constant(random([4]), format(int32, 1 / 32767 / 127))
+        graph: FULLY_CONNECTED(x, w, b, quantized_bias_type=INT32) as format(int16, 8 / 32767)
+        exact: false
+      - &float {recipe: float32, graph: "RELU(input([4]))", fires: false}
+
+  - rule: forget_bias_type
+    phase: prepare
+    priority: 1
+    match: layer(quantized_bias_type=type)
+    when: type not in [none, FLOAT32]
+    set: {root.quantized_bias_type: none}
+    examples: [*layer, *sum]
+
+  - rule: raise_to_float
+    phase: prepare
+    match: (*ys) @ $op(*xs, **opts)
+    when: reads_scales() and has_narrow_tensor()
+    let:
+      built: $op(*[real(x) for x in xs], **opts)
+      results: built like ys as [y.format and float32 for y in ys]
+    replace: built if ys == [] else [cast(new, old.format) for new, old in zip(results, ys)]
+    examples:
+      - *layer
+      - name: hybrid
+        recipe: float32
+        graph: FULLY_CONNECTED(input([2, 8]), constant(random([4, 8]), format(int8, 1 / 127)))
+        exact: false
+      - &cast
+        recipe: float32
+        let: *bytes
+        graph: CAST(x) as float32
+        exact: false
+        fires: false
+
+  - rule: take_float_input
+    phase: prepare
+    match: x @ INPUT(index=i)
+    when: x.format != none and (is_entry(root.graph) or callers(root.graph).callees != [[]])
+    replace: cast(INPUT(index=i) like x as float32, x.format)
+    examples: [{<<: *sum, fires: true}, *float]
+
+  - rule: give_float_output
+    phase: prepare
+    match: OUTPUT(y, index=i)
+    when: y.format != none and (is_entry(root.graph) or callers(root.graph).callees != [[]])
+    replace: OUTPUT(DEQUANTIZE(y), index=i)
+    examples: [{<<: *sum, fires: true}, *float]
+
+  # The value as it was before it was rounded.
+  - rule: undo_rounding
+    phase: prepare
+    match: DEQUANTIZE(QUANTIZE(x))
+    replace: restore(x)
+    examples: [{<<: *sum, fires: true}]
+
+  - rule: warn_of_raw_integers
+    phase: finish
+    match: $op(*xs, **_)
+    when: op not in [QUANTIZE, DEQUANTIZE] and any(flatten(xs).format)
+    check:
+      - {that: false, warn: "it stays quantized, as no entry says that it has a float twin"}
+    examples: [{<<: *cast, fires: true}, *float]

@@ -1,0 +1,62 @@
+# What the entries in ops/recurrent.yaml need before and after they are lowered.
+
+functions:
+  expanded(t): t if t == none or t.format == none else marked(decode(t), grid=t.format)
+
+rules:
+  - rule: keep_basic_lstm_float
+    phase: select
+    priority: 900
+    optional: true
+    match: LSTM(*_, kernel_type=BASIC, **_)
+    set: {root.precision: float}
+    because: its five-operand kernel has only fixed uint8 formats
+    examples:
+      let: {five: "[input([1, 4]), input([1, 4]), random([16, 8]), random([16]), input([1, 4])]"}
+      graph: LSTM(*five, kernel_type=BASIC, fused_activation_function=TANH, results=4)
+
+  # Float kernels ignore intermediates. Calibration finds the ranges that they stand for.
+  - rule: add_intermediates
+    phase: prepare
+    match: y @ scratch_names()
+    when:
+      - all_float(y) and precision.activation != float32 and supports(root, precision)
+      - len(root.intermediates) < len(root.scratch_names)
+    let: {absent: "slice(root.scratch_names, len(root.intermediates))"}
+    set: {root.intermediates: "[*root.intermediates, *[scratch(name) for name in absent]]"}
+    examples:
+      - let: &operands
+          w: "[random([3, 4]) for _ in indices(4)]"
+          r: "[random([3, 3]) for _ in w]"
+          b: "[random([3]) for _ in w]"
+          state: ["variable([1, 3])", "variable([1, 3])"]
+        graph: &lstm >-
+          LSTM(input([1, 4]), *w, *r, none, none, none, *b, none, none, *state,
+               fused_activation_function=TANH)
+      - {let: *operands, graph: *lstm, recipe: dynamic, fires: false}
+
+  # A hybrid kernel computes with these same weights, and rounds its inputs besides.
+  - rule: expand_hybrid_recurrence
+    phase: prepare
+    match: (*ys) @ $op(x, *rest, **opts)
+    when:
+      - root.recurrent and all_float(x) and precision.activation != float32
+      - supports(root, precision) and any(flatten(rest).format)
+    replace: $op(x, *[expanded(t) for t in rest], **opts) like ys
+    examples:
+      - graph: &svdf >-
+          SVDF(input([1, 8]), constant(random([4, 8]), format(int8, 1 / 127)),
+               constant(random([4, 3]), format(int8, 1 / 127)), random([4]), variable([1, 12]),
+               rank=1, fused_activation_function=RELU)
+        exact: false
+      - {graph: *svdf, recipe: dynamic, fires: false}
+
+  # Its one reader also writes it, so the variable itself must have the reader's format.
+  - rule: retype_state
+    phase: fold
+    match: y @ QUANTIZE|DEQUANTIZE(state)
+    when: state.is_variable and state.uses == 1
+    replace: retyped(state, y.format)
+    examples:
+      - {let: *operands, graph: *lstm}
+      - {graph: "RELU(input([2, 8]))", fires: false}

@@ -1,0 +1,77 @@
+# The conversions that a model comes with give ranges to the tensors around them, without data.
+
+enabled: precision.activation != float32
+
+functions:
+  is_only_rounded(t, f): all([op.kind == QUANTIZE and op.y.format == f for op in t.readers])
+  unshared(tensors): "[t for t in tensors if t.uses == 1 and not t.const and t.grid == none]"
+  has_no_range(tensors): any([t.dtype == float32 and t.range == none for t in tensors])
+
+rules:
+  # Nothing sees the value before it is rounded, so its producer may as well round it.
+  - rule: adopt_format_of_quantize
+    phase: prepare
+    match: y @ QUANTIZE(x)
+    when: all_float(x) and not x.const and is_per_tensor(y.format) and is_only_rounded(x, y.format)
+    set: {x.grid: "resigned(y.format, int8)", x.range: y.format.range}
+    examples:
+      - &trained_layer
+        let:
+          x: DEQUANTIZE(QUANTIZE(input([2, 8])) as format(uint8, 2 / 255, 128))
+          y: QUANTIZE(FULLY_CONNECTED(x, random([4, 8]))) as format(int8, 0.03, 5)
+        graph: DEQUANTIZE(y)
+        data: false
+      - let: {x: "input([2, 8])"}
+        graph: "[QUANTIZE(x) as format(int8, 0.01), SIN(x)]"
+        fires: false
+
+  - rule: adopt_format_of_dequantize
+    phase: prepare
+    match: y @ DEQUANTIZE(q)
+    when: not q.const and is_per_tensor(q.format)
+    set: {y.grid: "resigned(q.format, int8)", y.range: q.format.range}
+    examples:
+      - *trained_layer
+      - {graph: "ADD(input([4]), DEQUANTIZE(halve(random([4]))))", fires: false}
+
+  # Rounding keeps order, so it may come before moving, picking or clamping as well as after.
+  - rule: pass_format_upstream
+    phase: prepare
+    match: y @ $op(*_, **_)
+    when: y.grid != none and len(root.outputs) == 1
+    let: {sources: "unshared(root.inputs if root.fuses_as != none else flatten(root.moves))"}
+    set: {sources.grid: y.grid, sources.range: y.range}
+    examples:
+      - let: {x: "FAKE_QUANT(input([2, 8]), min=-1.1, max=1.2, num_bits=8)"}
+        graph: FAKE_QUANT(RELU(FULLY_CONNECTED(x, random([4, 8]))), min=0, max=4, num_bits=8)
+        data: false
+      - {graph: "RELU(input([2, 8]))", fires: false}
+
+  # Values that are only moved or clamped stay within the ranges that they came from.
+  - rule: pass_range_downstream
+    phase: ranges
+    match: (*ys) @ $op(*xs, **_)
+    let: {sources: "xs if root.fuses_as != none else flatten(root.moves)"}
+    when: has_no_range(ys) and sources != [] and all_float(sources) and not has_no_range(sources)
+    set: {ys.range: hull(sources)}
+    examples:
+      - let:
+          a: FAKE_QUANT(input([2, 4]), min=-1, max=1, num_bits=8)
+          b: FAKE_QUANT(input([2, 4], 0, 3), min=0, max=3, num_bits=8)
+        graph: CONCATENATION(a, b)
+        data: false
+      - {graph: "CONCATENATION(input([2, 4]), input([2, 4]))", fires: false}
+
+  # Values trained with over eight bits need the operators on both sides to be as wide.
+  - rule: keep_trained_width
+    phase: widen
+    match: $op(*xs, **_)
+    let: {grids: "flatten([t.grid for t in flatten([xs, root.outputs]) if not t.const])"}
+    when: precision == a8w8 and int16 in grids.dtype and supports(root, a16w8)
+    set: {root.precision: a16w8}
+    because: it was trained with more than 8 bits
+    examples:
+      - let: {x: "FAKE_QUANT(input([2, 8]), min=-1, max=1, num_bits=12)"}
+        graph: FAKE_QUANT(FULLY_CONNECTED(x, random([4, 8])), min=-4, max=4, num_bits=12)
+        data: false
+      - {graph: "RELU(FAKE_QUANT(input([2, 8]), min=-1, max=1, num_bits=8))", fires: false}
