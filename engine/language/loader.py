@@ -90,10 +90,11 @@ class _Loader:
             return rest
 
     def _extend(self, base: Text, origin: Path, installed: bool) -> None:
-        path = Path(os.path.normpath(origin.parent / Path(base).expanduser()))
+        # The functions of `os.path` raise on no name, however odd.
+        path = Path(os.path.normpath(origin.parent / os.path.expanduser(base)))  # noqa: PTH111
         if base == BUILTIN:
             self.add_builtin()
-        elif not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on overlong names)
+        elif not os.path.isfile(path) and not os.path.isdir(path):  # noqa: PTH112, PTH113
             siblings = [sibling.name for sibling in _files(origin.parent, deep=False)]
             message = unknown("rule set", base, [BUILTIN, *siblings])
             self.unreadable.append(MistakeError(base.position, message))

@@ -79,7 +79,7 @@ class _Builder(Transformer[Token, s.Node]):
         return replace(variable, const=True)
 
     def pick(self, operation: s.Operation, index: Token) -> s.Node:
-        if not index.isdigit():
+        if not index.isdigit() or len(index) > 9:
             raise SyntaxMistakeError("a result is chosen by a whole number", _at(index))
         return replace(operation, pick=int(index))
 

@@ -22,6 +22,8 @@ ANY_PRECISION = "default"
 
 
 def _text(value: Any) -> Text:
+    if value is None:
+        raise ValueError("a value is missing here; for no value, write `none`")
     if not isinstance(value, Text):
         raise ValueError("expected text here; quote it if it has a comma, colon or bracket")
     return value

@@ -3,10 +3,12 @@
 No scalar is given a type here, so `1e-3`, `NO` and `on` mean what the rule language says.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.reader import Reader, ReaderError
 
 from ..errors import RuleError
 from .source import MistakeError, Position, SourceFile, Text
@@ -14,6 +16,8 @@ from .source import MistakeError, Position, SourceFile, Text
 MAX_FILE_BYTES = 16 << 20
 MAX_VALUES = 1_000_000  # In one file, counting an alias at each use.
 MAX_DEPTH = 50
+
+_LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 
 
 class Mapping(dict[Text, Any]):
@@ -27,18 +31,23 @@ class Items(list[Any]):
 def read_tree(path: Path, name: str, installed: bool) -> list[Any]:
     """The documents of a file."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
             raise RuleError(f"{name} is over {MAX_FILE_BYTES >> 20} MiB; split it into files")
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise RuleError(f"{name} is not UTF-8 text; save the rule file as UTF-8") from None
+        text = Reader(content).buffer.strip("\ufeff\0")
+    except ReaderError as error:
+        raise RuleError(
+            f"{name} is not UTF-8 text ({error.reason}, at offset {error.position}); "
+            "give a YAML rule file, saved as UTF-8"
+        ) from None
     except OSError as error:
         raise RuleError(f"cannot read {name}: {error.strerror}") from None
     return parse_tree(text, name, installed)
 
 
 def parse_tree(text: str, name: str, installed: bool = False) -> list[Any]:
-    file = SourceFile(name, text.split("\n"), installed)
+    file = SourceFile(name, _LINE_BREAK.split(text), installed)
     try:
         return _TreeBuilder(file, text).documents()
     except yaml.MarkedYAMLError as error:
@@ -47,8 +56,6 @@ def parse_tree(text: str, name: str, installed: bool = False) -> list[Any]:
         line = "".join(file.lines[position.line : position.line + 1])
         fix = "indent with spaces, not tabs" if "\t" in line else "check indentation and quotes"
         raise MistakeError(position, f"not valid YAML: {error.problem}; {fix}") from None
-    except yaml.YAMLError:
-        raise RuleError(f"{name} holds control characters; save it as UTF-8 text") from None
 
 
 class _TreeBuilder:
