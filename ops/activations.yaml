@@ -4,9 +4,17 @@ functions:
   # The reference kernels abort once beta times the input's scale falls to 2^-26.
   logits(t, p, beta): incoming_above(t, p, 2 ** -25 / beta)
 
+  # A clamp's bounds must fit 32 bits, in steps of the result.
+  clamped(t, p, fx): calibrated_above(t, p, max(fx.scale / 2 ** 14, 2 ** -27))
+
+  # The int16 sigmoids overflow beyond these scales, and are flat long before.
+  squashed(t, p):
+    - let: {f: "incoming(t, p)"}
+      value: format(int16, clip(f.scale, 2 ** -24, 2)) if f.dtype == int16 else f
+
 ops:
   - op: y @ RELU(x)
-    ports: {x: incoming, y: calibrated}
+    ports: {x: incoming, y: rescaled(x)}
     version: by_type(x, 2, 3)
     releases: [1.5.0, 2.1.0, 2.5.0]
     properties: {elementwise: true, fuses_as: RELU, flat_below: 0, commutes_with_scale: "[x, y]"}
@@ -14,7 +22,9 @@ ops:
 
   - op: y @ RELU6(x)
     # TFLite Micro clamps, and never rescales.
-    ports: {x: same_scale(y) if micro_kernels else incoming, y: calibrated}
+    ports:
+      x: same_scale(y) if micro_kernels else incoming
+      y: clamped(incoming(root.x, precision))
     version: by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.5.0]
     properties: {elementwise: true, fuses_as: RELU6, flat_below: 0, flat_above: 6}
@@ -22,20 +32,20 @@ ops:
 
   - op: y @ RELU_N1_TO_1(x)
     precisions: a8w8
-    ports: {x: incoming, y: calibrated}
+    ports: {x: incoming, y: clamped(x)}
     releases: [1.5.0]
     properties: {elementwise: true, fuses_as: RELU_N1_TO_1, flat_below: -1, flat_above: 1}
     examples: RELU_N1_TO_1(input([2, 8], -2, 2))
 
   - op: y @ RELU_0_TO_1(x)
     precisions: a8w8
-    ports: {x: incoming, y: calibrated}
+    ports: {x: incoming, y: clamped(x)}
     releases: [2.10.0]
     properties: {elementwise: true, flat_below: 0, flat_above: 1}
     examples: RELU_0_TO_1(input([2, 8], -1, 2))
 
   - op: y @ LEAKY_RELU(x)
-    ports: {x: incoming, y: calibrated}
+    ports: {x: incoming, y: rescaled(x)}
     version: by_type(x, 1, 2)
     releases: [1.13.1, 2.3.0]
     properties: {elementwise: true, commutes_with_scale: "[x, y]"}
@@ -72,7 +82,7 @@ ops:
 
   - op: y @ LOGISTIC(x)
     ports:
-      x: incoming
+      x: squashed
       y: {a8w8: "restricted(1 / 256, -128)", a16w8: "restricted(1 / 32768, 0)"}
     version: by_type(x, 2, 3)
     releases: [1.14.0, 1.14.0, 2.3.0]
@@ -81,7 +91,7 @@ ops:
 
   - op: y @ TANH(x)
     ports:
-      x: incoming
+      x: squashed
       y: {a8w8: "restricted(1 / 128, 0)", a16w8: "restricted(1 / 32768, 0)"}
     version: by_type(x, 2, 3)
     releases: [1.14.0, 1.14.0, 2.3.0]
@@ -94,6 +104,8 @@ ops:
       y: {a8w8: "restricted(1 / 256, -128)", a16w8: "restricted(1 / 32768, 0)"}
     check:
       - {that: root.beta > 0, skip: its integer kernels need a positive beta}
+      - that: f_x.dtype == int8 or f_x.scale * root.beta <= 4
+        skip: its operand spans too much for the int16 kernel
     version: by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.3.0, 2.23.0]
     examples: SOFTMAX(input([2, 8], -3, 3), beta=1.0)

@@ -4,12 +4,20 @@ functions:
   # The kernels abort once 2 * max(a, b) / y reaches 2^20 in int8, or 2^15 in int16.
   summed(t, p, fa, fb):
     calibrated_above(t, p, max(fa.scale, fb.scale) / 2 ** (18 if p.activation == int8 else 13))
+
+  # A tensor of zeros has an arbitrary scale, which must not make the sum coarse.
+  term(t, p):
+    - let: {f: "incoming(t, p)", step: "calibrated(root.y, p).scale"}
+      when: f.scale > step * 2 ** 12 and t.range != none and absmax(t.range) == 0
+      value: format(f.dtype, step)
+    - value: incoming(t, p)
+
   least_magnitude(t): min(abs(t)) if t.const else max(range_of(t).min, -range_of(t).max, 0)
 
 ops:
   - op: y @ ADD(a, b)
     commutative: true
-    ports: {a: incoming, b: incoming, y: "summed(a, b)"}
+    ports: {a: term, b: term, y: "summed(a, b)"}
     options: {pot_scale_int16: precision != a16w8}
     version: by_type(y, 2, 1 if root.pot_scale_int16 else 3)
     releases: [1.5.0, 1.14.0, 2.4.0, 2.6.0, 2.13.0, 2.23.0]
@@ -20,7 +28,7 @@ ops:
     examples: ADD(input([2, 8]), input([2, 8], 0, 3))
 
   - op: y @ SUB(a, b)
-    ports: {a: incoming, b: incoming, y: "summed(a, b)"}
+    ports: {a: term, b: term, y: "summed(a, b)"}
     options: {pot_scale_int16: precision != a16w8}
     version: >-
       5 if y.dtype == int16 and not root.pot_scale_int16

@@ -13,14 +13,20 @@ functions:
     tensors if min(tensors.rank) > 0 and len(unique([t.shape[-1] for t in tensors])) == 1 else []
   spares_last_axis(x, axes): x.rank > 0 and axes.const and all(axes % x.rank != x.rank - 1)
 
+  # Kernels add up in 32 bits.
+  can_sum(count, f): count * absmax(f.range) / f.scale <= 2 ** 31
+
   range_of(t):
     - {when: t.range != none, value: t.range}
     - skip: "{t} has no range; calibrate with data that reaches it"
-  hull(tensors): range(min([range_of(t).min for t in tensors]), max([range_of(t).max for t in tensors]))
+  hull(tensors):
+    range(min([range_of(t).min for t in tensors]), max([range_of(t).max for t in tensors]))
   holds(f, range): f.range.min - f.scale <= range.min and range.max <= f.range.max + f.scale
 
   # Roles. See roles.yaml for the common ones.
   over(t, p, range): asymmetric(range, int8) if p.activation == int8 else symmetric(range, int16)
+  # For kernels that multiply by the ratio of two scales in 32 bits.
+  rescaled(t, p, fx): calibrated_above(t, p, fx.scale / 2 ** 14)
   incoming_above(t, p, least): no_finer_than(incoming(t, p), least)
 
   # For kernels that write the integer 0 where they mean the real 0.

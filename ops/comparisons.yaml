@@ -8,9 +8,9 @@ functions:
   # The format that an activation arrives in, if that holds the other operand too.
   compared(t, p, other):
     - {when: not share_compared_format and p.activation == int8, value: "incoming(t, p)"}
-    - let: {main: other if t.const else t, both: "hull([t, other])"}
-      when: holds(incoming(main, p), both)
-      value: incoming(main, p)
+    - let: {f: "incoming(other if t.const else t, p)"}
+      when: holds(f, hull([t, other]))
+      value: f
     - value: over(t, p, hull([t, other]))
   compared_with(t, p, f):
     f if share_compared_format or p.activation != int8 else incoming(t, p)
@@ -27,6 +27,8 @@ ops:
     check: &comparable
       - that: max(f_a.scale, f_b.scale) < 1
         skip: its integer kernel aborts or errs on a scale of 1 or more
+      - that: f_a.dtype != int8 or max(f_a.scale, f_b.scale) >= 2 ** -11
+        skip: its int8 kernel cannot tell apart values so small
     version: by_type(a, 2, 5)
     releases: [1.14.0, 1.14.0, 2.3.0, 2.13.0, 2.21.0]
     properties: {elementwise: true}
@@ -47,7 +49,7 @@ ops:
     version: by_type(a, 2)
     releases: [1.14.0, 1.14.0]
     properties: {elementwise: true}
-    examples: GREATER(input([2, 8]), input([2, 8], -2, 2)) as bool
+    examples: GREATER(ROUND(input([2, 8])), ROUND(input([2, 8], -2, 2))) as bool
 
   - op: y @ GREATER_EQUAL(a, b)
     ports: *compared
@@ -55,7 +57,7 @@ ops:
     version: by_type(a, 2, 3)
     releases: [1.14.0, 1.14.0, 2.13.0]
     properties: {elementwise: true}
-    examples: GREATER_EQUAL(input([2, 8]), input([2, 8], -2, 2)) as bool
+    examples: GREATER_EQUAL(ROUND(input([2, 8])), ROUND(input([2, 8], -2, 2))) as bool
 
   - op: y @ LESS(a, b)
     ports: *compared
@@ -63,7 +65,7 @@ ops:
     version: by_type(a, 2, 3)
     releases: [1.14.0, 1.14.0, 2.13.0]
     properties: {elementwise: true}
-    examples: LESS(input([2, 8]), input([2, 8], -2, 2)) as bool
+    examples: LESS(ROUND(input([2, 8])), ROUND(input([2, 8], -2, 2))) as bool
 
   - op: y @ LESS_EQUAL(a, b)
     ports: *compared
@@ -71,7 +73,7 @@ ops:
     version: by_type(a, 2)
     releases: [1.14.0, 1.14.0]
     properties: {elementwise: true}
-    examples: LESS_EQUAL(input([2, 8]), input([2, 8], -2, 2)) as bool
+    examples: LESS_EQUAL(ROUND(input([2, 8])), ROUND(input([2, 8], -2, 2))) as bool
 
   - op: y @ SELECT(condition, a, b)
     ports: {y: calibrated, a: same_scale(y), b: same_scale(y)}

@@ -71,6 +71,7 @@ ops:
     quantizable: false
     reason: *no_kernel
     releases: [2.4.0]
+    properties: {reduces: true}
 
   - op: y @ SEGMENT_SUM(x, segments)
     quantizable: false

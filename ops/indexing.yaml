@@ -53,7 +53,7 @@ ops:
 
   - op: y @ SPARSE_TO_DENSE(indices, shape, x, fill)
     precisions: a8w8
-    ports: {x: padded(root.fill), fill: same_scale(x), y: same_scale(x)}
+    ports: {x: padded, fill: same_scale(x), y: same_scale(x)}
     version: by_type(x, 3)
     releases: [1.9.0, 1.14.0, 1.15.0]
     properties: {moves: "[x, fill]"}

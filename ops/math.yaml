@@ -6,19 +6,24 @@ functions:
     - {let: {f: "incoming(t, p)"}, when: f.dtype != int8 or f.zero == -128 or t.const, value: f}
     - value: asymmetric(range(0, range_of(t).max), int8)
 
-  mirrored(t, p, f): format(f.dtype, f.scale, -1 - f.zero if f.dtype == int8 else 0)
+  # NEG negates the stored integers, so the lowest of them, which has no opposite, stays unused.
+  negatable(t, p):
+    - {when: t.const or p.activation != int8, value: "symmetric(range_of(t), p.activation)"}
+    - let: {low: "min(range_of(t).min, 0)", high: "max(range_of(t).max, 0)"}
+      when: high > low
+      value: format(int8, (high - low) / 254, round(-254 * low / (high - low)) - 127)
+    - value: format(int8, 1)
 
 ops:
   - op: y @ ABS(x)
-    ports: {x: incoming, y: calibrated}
+    ports: {x: incoming, y: rescaled(x)}
     version: none if x.format == none else by_type(x, 2, 3)
     releases: [1.13.0, 2.4.0, 2.5.0, 2.6.0, 2.12.0]
     properties: {elementwise: true, commutes_with_scale: "[x, y]"}
     examples: ABS(input([2, 8], -2, 1))
 
   - op: y @ NEG(x)
-    # The kernel moves the zero point, but does not rescale.
-    ports: {x: incoming, y: mirrored(x)}
+    ports: {x: negatable, y: "restricted(x.scale, -x.zero)"}
     releases: [1.9.0]
     properties: {elementwise: true, commutes_with_scale: "[x, y]"}
     examples: NEG(input([2, 8], -1, 3))
@@ -34,7 +39,7 @@ ops:
     ports: {x: incoming, y: calibrated}
     version: by_type(x, 2, 2)
     releases: [1.14.0, 2.15.0]
-    properties: {elementwise: true, magnifies: "[x]"}
+    properties: {elementwise: true, magnifies: "[x]", compresses: true}
     examples: LOG(input([2, 8], 0.5, 4))
 
   - op: y @ SQRT(x)

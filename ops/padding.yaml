@@ -1,13 +1,18 @@
 # Operators that surround a tensor's values with others.
 
 functions:
-  # The operand's format, widened to hold the fill. A fill so far out that the operand would be left
-  # with under four steps of int8 stands for infinity, and saturates instead.
-  padded(t, p, fill):
-    - let: {f: "incoming(t, p)"}
-      when: fill == none or holds(f, range_of(fill)) or absmax(range_of(fill)) > 64 * absmax(f.range)
+  # The operand's format if it holds the fill, or if the fill may saturate: it stands for
+  # infinity, or only ever loses to a maximum.
+  padded(t, p):
+    - let:
+        f: incoming(t, p)
+        whole: range_of(root.y)
+        loses: >-
+          whole.max <= f.range.max + f.scale
+          and all([reader.kind == MAX_POOL_2D for reader in root.y.readers])
+      when: holds(f, whole) or absmax(whole) > 1e20 or loses
       value: f
-    - value: over(t, p, hull([t, fill]))
+    - value: calibrated(root.y, p)
 
   # The channels keep their places, and any new ones follow them.
   appends_channels(paddings): paddings.const and paddings.size > 0 and paddings[-1][0] == 0
@@ -24,7 +29,7 @@ ops:
     examples: PAD(input([2, 4], -1, 3), [[1, 0], [0, 2]]) like [3, 6]
 
   - op: y @ PADV2(x, paddings, fill?)
-    ports: {x: padded(root.fill), fill: same_scale(x), y: same_scale(x)}
+    ports: {x: padded, fill: same_scale(x), y: same_scale(x)}
     version: 4 if x.rank > 4 else by_type(x, 2, 3)
     releases: [1.9.0, 1.14.0, 2.4.0, 2.6.0, 2.20.0, 2.23.0]
     properties:
@@ -40,7 +45,7 @@ ops:
     examples: MIRROR_PAD(input([2, 4]), [[1, 0], [0, 2]]) like [3, 6]
 
   - op: y @ DILATE(x, dilations, fill)
-    ports: {x: padded(root.fill), fill: same_scale(x), y: same_scale(x)}
+    ports: {x: padded, fill: same_scale(x), y: same_scale(x)}
     releases: [2.15.0]
     properties: {moves: "[x, fill]"}
     examples: DILATE(input([2, 4]), [2, 2], 0.5) like [3, 7]

@@ -3,9 +3,12 @@
 ops:
   - op: y @ AVERAGE_POOL_2D(x)
     ports: {x: incoming, y: same_scale(x)}
+    check:
+      - that: can_sum(root.filter_height * root.filter_width, f_x)
+        skip: its window holds so many values that their sum could overflow
     version: by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.3.0]
-    properties: {fuses_activation: true, commutes_with_scale: "[x, y]"}
+    properties: {reduces: true, fuses_activation: true, commutes_with_scale: "[x, y]"}
     examples: >-
       AVERAGE_POOL_2D(input([1, 4, 4, 2]), filter_height=2, filter_width=2, stride_h=2, stride_w=2)
       like [1, 2, 2, 2]

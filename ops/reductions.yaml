@@ -6,16 +6,20 @@ functions:
 ops:
   - op: y @ MEAN(x, axes)
     ports: {x: incoming, y: calibrated}
+    check: &summable
+      - that: can_sum(x.size / max(y.size, 1), f_x)
+        skip: it adds up so many values that their sum could overflow
     version: by_type(x, 2, 3)
     releases: [1.6.0, 1.14.0, 2.4.0]
-    properties: {commutes_with_scale: "reduced_channelwise(x, axes, y)"}
+    properties: {reduces: true, commutes_with_scale: "reduced_channelwise(x, axes, y)"}
     examples: MEAN(input([1, 2, 2, 4]), [1, 2]) like [1, 4]
 
   - op: y @ SUM(x, axes)
     ports: {x: incoming, y: calibrated}
+    check: *summable
     version: by_type(x, 2)
     releases: [1.10.0, 1.15.0]
-    properties: {commutes_with_scale: "reduced_channelwise(x, axes, y)"}
+    properties: {reduces: true, commutes_with_scale: "reduced_channelwise(x, axes, y)"}
     examples: SUM(input([4, 4]), [1]) like [4]
 
   - op: y @ REDUCE_PROD(x, axes)

@@ -16,7 +16,7 @@ ops:
     examples: STABLEHLO_MINIMUM(input([2, 8]), input([2, 8], -2, 2))
 
   - op: y @ STABLEHLO_PAD(x, fill)
-    ports: {x: padded(root.fill), fill: same_scale(x), y: same_scale(x)}
+    ports: {x: padded, fill: same_scale(x), y: same_scale(x)}
     releases: [2.16.0]
     properties: {moves: "[x, fill]"}
     examples: >-
