@@ -5,7 +5,7 @@ functions:
   logits(t, p, beta): incoming_above(t, p, 2 ** -25 / beta)
 
   # A clamp's bounds must fit 32 bits, in steps of the result.
-  clamped(t, p, fx): calibrated_above(t, p, max(fx.scale / 2 ** 14, 2 ** -27))
+  bounded(t, p, fx): calibrated_above(t, p, max(fx.scale / 2 ** 14, 2 ** -27))
 
   # The int16 sigmoids overflow beyond these scales, and are flat long before.
   squashed(t, p):
@@ -24,7 +24,7 @@ ops:
     # TFLite Micro clamps, and never rescales.
     ports:
       x: same_scale(y) if micro_kernels else incoming
-      y: clamped(incoming(root.x, precision))
+      y: bounded(incoming(root.x, precision))
     version: by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.5.0]
     properties: {elementwise: true, fuses_as: RELU6, flat_below: 0, flat_above: 6}
@@ -32,14 +32,14 @@ ops:
 
   - op: y @ RELU_N1_TO_1(x)
     precisions: a8w8
-    ports: {x: incoming, y: clamped(x)}
+    ports: {x: incoming, y: bounded(x)}
     releases: [1.5.0]
     properties: {elementwise: true, fuses_as: RELU_N1_TO_1, flat_below: -1, flat_above: 1}
     examples: RELU_N1_TO_1(input([2, 8], -2, 2))
 
   - op: y @ RELU_0_TO_1(x)
     precisions: a8w8
-    ports: {x: incoming, y: clamped(x)}
+    ports: {x: incoming, y: bounded(x)}
     releases: [2.10.0]
     properties: {elementwise: true, flat_below: 0, flat_above: 1}
     examples: RELU_0_TO_1(input([2, 8], -1, 2))
