@@ -7,6 +7,7 @@ settings:
 
 marks:
   grid: none  # A format that the values already lie on, from training or from rounding.
+  useful: none  # [low, high]: no reader can tell a value beyond either end from that end.
 
 functions:
   # Whatever format the operand arrives in.
@@ -16,7 +17,7 @@ functions:
       when: q.dtype == p.activation and q.format.axis == none
       value: q.format
     - when: t.const and not on_grid(t, p.activation)
-      value: symmetric(t, p.activation)
+      value: symmetric(t if t.useful == none else within_use(t), p.activation)
     - value: calibrated(t, p)
 
   # From the tensor's own range.
@@ -55,6 +56,9 @@ functions:
     - {when: t.const, value: "bias_format(fx.scale * fw.scale, bias_type or p.bias)"}
     - skip: its bias {t} is not constant
 
+  within_use(t): >-
+    t.range if t.useful == none
+    else range(clip(t.range.min, *t.useful), clip(t.range.max, *t.useful))
   on_grid(t, dtype): t.grid != none and t.grid.dtype == dtype and t.grid.axis == none
   no_finer_than(f, scale): f if f == none or f.scale >= scale else format(f.dtype, scale, f.zero)
   with_room_for_bias(magnitudes, fx):

@@ -11,7 +11,7 @@ rules:
   - rule: requantize  # May differ from the float detour by one step.
     phase: fold
     match: y @ QUANTIZE(DEQUANTIZE(x))
-    when: x.format != none and x.format.axis == none and y.format.axis == none
+    when: can_requantize(x.format, y.format)
     replace: QUANTIZE(x) as y.format
 
   - rule: quantize_constant

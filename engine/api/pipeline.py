@@ -109,13 +109,14 @@ class Pipeline:
         return [request for phase in phases for request in Driver(context, phase).plan()]
 
     def _finish(self, model: Model, settings: Settings) -> None:
-        if not any(graph.edited for graph in model.graphs):
-            return
-        settle_names(model, self._original)
-        stamp_runtime_version(self._context(model, settings))
-        for tensor in (tensor for graph in model.graphs for tensor in graph.tensors):
-            tensor.range = None  # They describe the float model, and some rules have moved them.
-        verify(model)
+        edited = any(graph.edited for graph in model.graphs)
+        if edited or self._measurer:
+            for tensor in (tensor for graph in model.graphs for tensor in graph.tensors):
+                tensor.range = None  # They describe the float model, and rules have moved some.
+        if edited:
+            settle_names(model, self._original)
+            stamp_runtime_version(self._context(model, settings))
+            verify(model)
 
 
 @contextmanager

@@ -35,6 +35,7 @@ _TENSOR: Getters = {
     "name": lambda t: t.name,
     "dtype": lambda t: t.dtype,
     "shape": lambda t: t.shape,
+    "signature": lambda t: t.shape_signature or t.shape,
     "rank": lambda t: len(t.shape),
     "size": lambda t: t.size,
     "format": lambda t: t.format,

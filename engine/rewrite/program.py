@@ -81,7 +81,8 @@ class Program:
 
     def lowerings(self, kind: str, target: Target | None = None) -> Iterator[Rule]:
         """The rules that an entry stands for, but for those disabled or written out by name."""
-        for precision in self.precisions_on(kind, target):
+        has_roles = kind in self.rules.ops and self.rules.ops[kind].ports
+        for precision in self.precisions_on(kind, target) if has_roles else ():
             name = f"lower.{kind}.{precision}"
             if name not in self.rules.disabled and name not in self.rules.rules:
                 checks = (
