@@ -136,7 +136,7 @@ class _Reader:
         _check_shape(tensor)
         # LiteRT never looks in buffer 0. A sparse tensor of zeros stores nothing.
         index, sparse = record.get("buffer", 0), record.get("sparsity")
-        if (index and _at(self._buffers, index, "buffer").size) or sparse:
+        if (index and _at(self._buffers, index, "buffer").size and tensor.size) or sparse:
             try:
                 tensor.data = self._constant(tensor, index, sparse)
             except ValueError as error:

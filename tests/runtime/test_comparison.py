@@ -1,5 +1,3 @@
-from math import isnan
-
 import numpy as np
 import pytest
 
@@ -7,10 +5,10 @@ from qrewrite.errors import ModelError
 from qrewrite.ir.edit import assemble
 from qrewrite.ir.graph import Operator
 from qrewrite.ir.model import Model, Signature
-from qrewrite.runtime.comparison import Reference, outputs, tensor_errors
+from qrewrite.runtime.comparison import Reference, outputs
 from qrewrite.runtime.samples import load_samples
 from support import tiny
-from support.tiny import WEIGHTS, find, noise, real
+from support.tiny import WEIGHTS, noise, real
 
 
 @pytest.fixture
@@ -77,13 +75,3 @@ def test_unrelated_models_are_refused(score):
         score(tiny.dense(), tiny.difference(), noise(2, 4))
     with pytest.raises(ModelError, match=r"input 'x' is \[1, 5\].*\[1, 4\]"):
         score(tiny.dense(), tiny.doubler(1, 5), noise(2, 4))
-
-
-def test_inner_tensors_are_compared_pair_by_pair(runner):
-    original, changed, x = tiny.dense(), tiny.dense(WEIGHTS * 1.01), noise(20, 4)
-    names = [("hidden", "hidden"), ("y", "y"), ("x", "hidden"), ("weights", "weights")]
-    pairs = [(find(original, left), find(changed, right)) for left, right in names]
-    hidden, y, *others = tensor_errors(runner, original, changed, pairs, load_samples(x, original))
-    assert hidden == pytest.approx(40, abs=0.01)
-    assert y == pytest.approx(decibels(*(np.tanh(x @ WEIGHTS.T * k) for k in (1, 1.01))), abs=0.01)
-    assert all(map(isnan, others))

@@ -154,3 +154,10 @@ def test_inline_data_wins_over_an_offset_as_in_litert():
     vars(model.buffers[1]).update(offset=16, size=128)
     content = flat.pack(model)
     np.testing.assert_array_equal(flat.run(to_bytes(read(content))), flat.run(content))
+
+
+def test_bytes_behind_an_empty_tensor_are_not_its_data():
+    model = flat.dense()
+    model.subgraphs[0].tensors.append(flat.tensor("empty", [3, 0], buffer=1))
+    once = read(flat.pack(model))
+    assert render(read(to_bytes(once))) == render(once)

@@ -1,0 +1,86 @@
+"""Check the properties on many more random graphs than CI does, and shrink what fails.
+
+    python tests/fuzz/fuzz_graphs.py FINDINGS_FOLDER FIRST_SEED COUNT [RECIPE...]
+
+The first failure of each kind is saved as a model, its data and its text form.
+"""
+
+import re
+import sys
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+sys.path.append(str(Path(__file__).parents[1]))
+
+from qrewrite.ir.text import render
+from support import properties
+from support.random_graphs import RandomGraph
+
+SHRUNK_AT_MOST = 12  # For one property and recipe, as one fault may fail every graph.
+
+
+def failure(built, recipe):
+    """The first property that does not hold, and why."""
+    stage = "runs"
+    try:
+        result = properties.rewritten(built, recipe)
+        stage = "lossless"
+        properties.assert_lossless(result)
+        stage = "close"
+        properties.assert_close(built, recipe, result)
+        stage = "settled"
+        properties.assert_settled(built, recipe, result)
+    except Exception as error:
+        return stage, f"{type(error).__name__}: {error}"
+    return None
+
+
+def shrunk(graph, recipe, stage):
+    """Drops operators for as long as the same property fails."""
+    operators, built = graph.operators, graph.cut()
+    for dropped in [*reversed(operators), *operators]:
+        rest = [operator for operator in operators if operator is not dropped]
+        read = {tensor for operator in rest for tensor in operator.inputs}
+        made = (tensor for operator in rest for tensor in operator.outputs)
+        outputs = [tensor for tensor in made if tensor not in read or tensor in graph.outputs]
+        if rest and len(rest) < len(operators):
+            smaller = graph.cut(rest, outputs)
+            if (failure(smaller, recipe) or [None])[0] == stage:
+                operators, built = rest, smaller
+    return built
+
+
+def fuzz(findings, seeds, recipes):
+    counts = Counter()
+    for seed in seeds:
+        graph = RandomGraph(seed)
+        for recipe in recipes:
+            if not (found := failure(graph.cut(), recipe)):
+                counts["passed"] += 1
+                continue
+            counts[f"{found[0]} fails under {recipe}"] += 1
+            if counts[f"{found[0]} fails under {recipe}"] > SHRUNK_AT_MOST:
+                continue
+            built = shrunk(graph, recipe, found[0])
+            kinds = [operator.kind for operator in built.model.graphs[0].operators]
+            name = re.sub(r"\W", "_", "-".join([found[0], recipe, *kinds]))[:120]
+            counts[name] += 1
+            if counts[name] == 1:
+                (findings / f"{name}.tflite").write_bytes(built.content)
+                np.savez(findings / f"{name}.npz", **built.data)
+                spans = {key: (float(x.min()), float(x.max())) for key, x in built.data.items()}
+                told = f"seed {seed}: {failure(built, recipe)[1]}\n{spans}\n{render(built.model)}"
+                (findings / f"{name}.txt").write_text(told)
+    return counts
+
+
+if __name__ == "__main__":
+    folder, first, count, *chosen = sys.argv[1:]
+    Path(folder).mkdir(exist_ok=True)
+    warnings.simplefilter("error", RuntimeWarning)
+    seeds = range(int(first), int(first) + int(count))
+    for kind, times in sorted(fuzz(Path(folder), seeds, chosen or properties.recipes()).items()):
+        print(times, kind)
