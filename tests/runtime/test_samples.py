@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import tracemalloc
 from pathlib import Path
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 from qrewrite.errors import DataError
+from qrewrite.runtime import limits
 from qrewrite.runtime.samples import load_samples
 from support import tiny
 from support.tiny import noise
@@ -223,3 +225,41 @@ def test_the_working_copy_goes_with_its_last_reader():
     assert numbers(part) == numbers(part) != []
     del part
     assert not path.exists()
+
+
+def test_a_folder_may_hold_a_file_for_each_input(tmp_path):
+    a, b = noise(10, 1, 4), noise(10, 1, 4, seed=2)
+    np.save(tmp_path / "a.npy", a)
+    np.save(tmp_path / "b.npy", b)
+    np.testing.assert_array_equal(fed(tmp_path, tiny.difference()), [a, b])
+
+
+def test_a_stray_array_is_named_but_a_folder_of_misfits_is_refused(tmp_path):
+    np.save(tmp_path / "data.npy", IMAGES)
+    np.save(tmp_path / "labels.npy", np.arange(12))
+    warnings = []
+    assert_clean(fed(tmp_path, warn=warnings.append))
+    assert [warning.count("labels.npy") for warning in warnings] == [1]
+    np.save(tmp_path / "more.npy", np.arange(12))
+    with pytest.raises(DataError, match=r"labels\.npy has shape"):
+        fed(tmp_path)
+
+
+def test_an_open_archive_of_objects_is_refused(tmp_path):
+    np.savez(tmp_path / "objects.npz", x=np.array([{}, []], object))
+    with np.load(tmp_path / "objects.npz") as archive, pytest.raises(DataError, match="Object"):
+        fed(archive)
+
+
+@pytest.mark.parametrize("limit", ["MAX_RUNS", "MAX_DATA_BYTES"])
+def test_an_endless_generator_is_stopped(monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 50)
+    with pytest.raises(DataError, match=r"over the limit.*repeats forever"):
+        load_samples(itertools.repeat(noise(4)), tiny.dense())
+
+
+def test_a_sample_too_large_for_memory_is_refused_unread(monkeypatch, tmp_path):
+    monkeypatch.setattr(limits, "MAX_WHOLE_BYTES", 100)
+    np.save(tmp_path / "a.npy", IMAGES)
+    with pytest.raises(DataError, match="a sample over the limit"):
+        fed(tmp_path / "a.npy")

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
+from qrewrite.ir.constant import literal
 from qrewrite.ir.graph import CUSTOM
+from qrewrite.runtime.interface import entries
+from qrewrite.runtime.rehearsal import made_up_inputs
 from qrewrite.runtime.samples import load_samples
 from qrewrite.runtime.verification import check_runs
 from support import tiny
@@ -76,3 +79,23 @@ def test_vela_says_why_it_refuses(runner, tmp_path):
     verdict = check_runs(runner, path, tiny.dense(), None, "vela")
     assert not verdict.ok
     assert "Failed to load" in verdict.message
+
+
+def test_without_samples_a_model_is_still_run(check):
+    model = tiny.lookup()
+    assert check(model, "cpu").doubt is None
+    table = tiny.find(model, "w")
+    table.shape, table.data = (1, 4), literal(tiny.WEIGHTS[:1])
+    verdict = check(model, "cpu")
+    assert verdict.ok
+    assert "made-up inputs" in verdict.doubt
+
+
+def test_a_loop_is_not_run_on_made_up_inputs():
+    model = tiny.loop()
+    assert made_up_inputs(model, entries(model)) == {}
+
+
+def test_only_a_missing_kernel_excuses_a_failure(check):
+    assert check(with_unknown_operator(tiny.dense()), "cpu").may_run_elsewhere
+    assert not check(tiny.aborting(), "cpu").may_run_elsewhere
