@@ -55,7 +55,10 @@ ops:
     # The int16 kernel reads its slopes as int8.
     ports: {x: incoming, alpha: "same_scale(incoming(root.alpha, a8w8))", y: calibrated}
     releases: [1.8.0]
-    properties: {elementwise: true, commutes_with_scale: "channelwise([x, y])"}
+    properties:
+      elementwise: true
+      commutes_with_scale: channelwise([x, y])
+      since: from_release(y, none, [2, 21, 0])
     examples: PRELU(input([1, 2, 2, 4]), random([1, 1, 4], 0, 0.5))
 
   - op: y @ ELU(x)
@@ -69,7 +72,10 @@ ops:
     ports: {x: incoming, y: calibrated}
     version: by_type(x, 2, 2)
     releases: [2.9.0, 2.9.0, 2.23.0]
-    properties: {elementwise: true, flat_below: -5}
+    properties:
+      elementwise: true
+      flat_below: -5
+      since: from_release(y, none, [2, 20, 0])
     examples: GELU(input([2, 8], -3, 3))
 
   - op: y @ HARD_SWISH(x)

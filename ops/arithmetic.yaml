@@ -68,7 +68,11 @@ ops:
         skip: its divisor comes too near zero, where the integer kernel fails
     version: 2 if broadcasts_above(4, a, b) else none
     releases: [1.6.0, 2.3.0]
-    properties: {elementwise: true, fuses_activation: true, magnifies: "[b]"}
+    properties:
+      elementwise: true
+      fuses_activation: true
+      magnifies: "[b]"
+      since: from_release(y, [2, 20, 0], [2, 21, 0])
     examples: DIV(input([2, 8]), input([2, 8], 1, 3))
 
   - op: y @ SQUARED_DIFFERENCE(a, b)

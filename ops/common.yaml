@@ -3,9 +3,14 @@
 settings:
   micro_kernels: false  # Choose formats that TFLite Micro's stricter kernels get right.
 
+properties:
+  # The first release that runs it, where its kernel came with no new operator version.
+  since: []
+
 functions:
   # An operator's version in int8 and in int16.
   by_type(t, narrow, wide=none): wide if t.dtype == int16 else narrow if t.dtype == int8 else none
+  from_release(t, narrow, wide): by_type(t, narrow, wide) or []
   broadcasts_above(rank, a, b): a.shape != b.shape and max(a.rank, b.rank) > rank
 
   # For `commutes_with_scale`: the tensors, if their last axes are of one size.

@@ -48,7 +48,9 @@ ops:
     check: *comparable
     version: by_type(a, 2)
     releases: [1.14.0, 1.14.0]
-    properties: {elementwise: true}
+    properties:
+      elementwise: true
+      since: from_release(a, none, [2, 21, 0])
     examples: GREATER(ROUND(input([2, 8])), ROUND(input([2, 8], -2, 2))) as bool
 
   - op: y @ GREATER_EQUAL(a, b)
@@ -72,7 +74,9 @@ ops:
     check: *comparable
     version: by_type(a, 2)
     releases: [1.14.0, 1.14.0]
-    properties: {elementwise: true}
+    properties:
+      elementwise: true
+      since: from_release(a, none, [2, 21, 0])
     examples: LESS_EQUAL(ROUND(input([2, 8])), ROUND(input([2, 8], -2, 2))) as bool
 
   - op: y @ SELECT(condition, a, b)

@@ -25,7 +25,10 @@ ops:
   - op: y @ NEG(x)
     ports: {x: negatable, y: "restricted(x.scale, -x.zero)"}
     releases: [1.9.0]
-    properties: {elementwise: true, commutes_with_scale: "[x, y]"}
+    properties:
+      elementwise: true
+      commutes_with_scale: "[x, y]"
+      since: from_release(y, [2, 20, 0], [2, 20, 0])
     examples: NEG(input([2, 8], -1, 3))
 
   - op: y @ EXP(x)

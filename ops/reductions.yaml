@@ -19,7 +19,10 @@ ops:
     check: *summable
     version: by_type(x, 2)
     releases: [1.10.0, 1.15.0]
-    properties: {reduces: true, commutes_with_scale: "reduced_channelwise(x, axes, y)"}
+    properties:
+      reduces: true
+      commutes_with_scale: reduced_channelwise(x, axes, y)
+      since: from_release(y, none, [2, 20, 0])
     examples: SUM(input([4, 4]), [1]) like [4]
 
   - op: y @ REDUCE_PROD(x, axes)

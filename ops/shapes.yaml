@@ -41,7 +41,10 @@ ops:
     ports: {x: incoming, y: same_scale(x)}
     version: by_type(x, 3)
     releases: [1.10.1, 2.2.0, 2.8.0]
-    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    properties:
+      moves: "[x]"
+      commutes_with_scale: channelwise([x, y])
+      since: from_release(y, none, [2, 22, 0])
     examples: TILE(input([2, 3]), [2, 2]) like [4, 6]
 
   - op: y @ FILL(shape, x)

@@ -1,0 +1,80 @@
+# Where float is forbidden or slow, an operator with no integer kernel gives way to ones that have.
+
+settings:
+  avoid_float: false
+enabled: avoid_float or not allow_float
+
+functions:
+  lacks_kernel(op):
+    op.precision.activation != float32 and all_float(op.outputs) and not supports(op, op.precision)
+
+rules:
+  - rule: square_by_multiplying
+    phase: prepare
+    match: SQUARE(x)
+    when: lacks_kernel(root)
+    replace: MUL(x, x)
+    examples:
+      - {graph: "SQUARE(input([4]))", settings: {avoid_float: true}}
+      - {graph: "SQUARE(input([4]))", settings: {avoid_float: true, precision: afw8}, fires: false}
+
+  - rule: raise_by_multiplying
+    phase: prepare
+    match: y @ POW(x, exponent @ const)
+    when: lacks_kernel(root) and x.shape == y.shape and exponent.size == 1 and item(exponent) in [2, 3]
+    replace: MUL(x, x) if item(exponent) == 2 else MUL(MUL(x, x), x)
+    examples:
+      - {graph: "POW(input([4]), 3.0)", settings: {avoid_float: true}}
+      - {graph: "POW(input([4], 1, 2), 2.5)", settings: {avoid_float: true}, fires: false}
+
+  - rule: negate_by_multiplying
+    phase: prepare
+    match: NEG(x)
+    when: lacks_kernel(root)
+    replace: MUL(x, -1.0)
+    examples:
+      - {graph: "NEG(input([4]))", target: micro}
+      - {graph: "NEG(input([4]))", settings: {avoid_float: true}, fires: false}
+
+  # Even where DIV has a kernel, MUL's is the more exact, and the NPUs have it.
+  - rule: divide_by_multiplying
+    phase: prepare
+    match: DIV(a, b @ const, **options)
+    when: all_float(b) and precision.activation != float32 and all(is_finite(1 / b))
+    replace: MUL(a, 1 / b, **options)
+    examples:
+      - {graph: "DIV(input([4]), random([4], 1, 2))", settings: {avoid_float: true}}
+      - {graph: "DIV(input([4]), 0.0)", settings: {avoid_float: true}, fires: false, runs: false}
+
+  - rule: square_the_difference
+    phase: prepare
+    match: SQUARED_DIFFERENCE(a, b)
+    when: lacks_kernel(root)
+    let: {difference: "SUB(a, b)"}
+    replace: MUL(difference, difference)
+    examples:
+      - graph: SQUARED_DIFFERENCE(input([4]), input([4]))
+        settings: {avoid_float: true, precision: a16w8}
+      - graph: SQUARED_DIFFERENCE(input([4]), input([4]))
+        settings: {avoid_float: true}
+        fires: false
+
+  - rule: spell_out_hard_swish
+    phase: prepare
+    match: HARD_SWISH(x)
+    when: lacks_kernel(root)
+    replace: MUL(MUL(x, 1 / 6), ADD(x, 3.0, fused_activation_function=RELU6))
+    examples:
+      - {graph: "HARD_SWISH(input([4], -4, 4))", settings: {avoid_float: true, precision: a16w8}}
+      - {graph: "HARD_SWISH(input([4], -4, 4))", settings: {avoid_float: true}, fires: false}
+
+  - rule: add_in_pairs
+    phase: prepare
+    match: ADD_N(a, b, *others)
+    when: lacks_kernel(root)
+    replace: ADD_N(*others, ADD(a, b)) if others else ADD(a, b)
+    examples:
+      - {graph: "ADD_N(input([4]), input([4]), input([4]))", settings: {avoid_float: true}}
+      - graph: ADD_N(input([4]), input([4]))
+        settings: {avoid_float: true, precision: afw8}
+        fires: false
