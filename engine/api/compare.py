@@ -7,17 +7,19 @@ from typing import Any
 import yaml
 
 from ..errors import ModelError
+from ..ir.model import Model
 from ..language.printer import quoted
 from ..runtime.comparison import OutputScore, Reference
 from ..runtime.runner import Progress, Runner
-from ..runtime.samples import ImageOptions, load_samples
-from ..runtime.staging import on_either_engine
+from ..runtime.samples import ImageOptions, Samples, load_samples
+from ..runtime.staging import growth, on_either_engine
 from ..tflite.reader import read
-from .compare_layers import Layer, compare_layers, worst_first
+from .census import FLOAT32
+from .compare_layers import Layer, compare_layers, culprits, worst_first
 from .saving import check_output, replacing
 from .sources import ModelSource, PathLike, as_file, paths_among, source_of
 
-LAYER_SAMPLES = 32  # Layers take several passes, and their figures settle long before this.
+_FEWEST, _MOST, _LAYER_VALUES = 4, 32, 50e6  # See `_layer_samples`.
 _BLAMED, _BLAME_MARGIN_DB = 3, 6
 
 
@@ -60,13 +62,12 @@ def compare(
         samples = load_samples(data, before, images, warnings.append, folder=runner.directory)
         reference = Reference(runner, first, before, samples, timed=True)
         score = on_either_engine(lambda engine: reference.score(second, after, engine=engine))
-        few = samples.take(LAYER_SAMPLES)
+        few = _layer_samples(before, samples)
         try:
             layers = compare_layers(runner, before, after, few, histograms=html is not None)
         except ModelError as error:
             layers = []
             warnings.append(f"the layers were not compared: {error}")
-        worst = worst_first(layers)
         comparison = Comparison(
             samples=len(samples),
             sqnr=score.sqnr,
@@ -77,8 +78,8 @@ def compare(
             ms_after=score.median_ms,
             layer_samples=len(few),
             layers=layers,
-            worst=[layer.name for layer in worst],
-            rule=_rule(worst),
+            worst=[layer.name for layer in worst_first(layers)],
+            rule=_rule(layers),
             warnings=warnings,
         )
     if html is not None:
@@ -90,20 +91,29 @@ def compare(
     return comparison
 
 
-def _rule(worst: list[Layer]) -> str | None:
-    worst = [layer for layer in worst if layer.precision != "float32" and layer.operators]
-    if not worst:
+def _layer_samples(model: Model, samples: Samples) -> Samples:
+    """Layers take several passes, and in a large model few samples already give many values."""
+    tensors = (tensor for graph in model.graphs for tensor in graph.tensors if not tensor.data)
+    values = growth(samples) * sum(tensor.size for tensor in tensors)
+    return samples.take(min(max(int(_LAYER_VALUES / (values + 1)), _FEWEST), _MOST))
+
+
+def _rule(layers: list[Layer]) -> str | None:
+    ranked = [
+        (sqnr, names)
+        for sqnr, group in culprits(layers)
+        if (names := [n for one in group if one.precision != FLOAT32 for n in one.operators])
+    ]
+    if not ranked:
         return None
-    bound = worst[0].own_sqnr + _BLAME_MARGIN_DB
-    names = (
-        name for layer in worst[:_BLAMED] if layer.own_sqnr < bound for name in layer.operators
-    )
+    bound = ranked[0][0] + _BLAME_MARGIN_DB
+    blamed = dict.fromkeys(n for sqnr, names in ranked[:_BLAMED] if sqnr < bound for n in names)
     rule = {
         "rule": "keep_worst_layers_float",
         "phase": "select",
         "priority": 100,
         "match": "$op(*_, **_)",
-        "when": f"root.name in [{', '.join(map(quoted, dict.fromkeys(names)))}]",
+        "when": f"root.name in [{', '.join(map(quoted, blamed))}]",
         "set": {"root.precision": "float"},
         "because": "it added the most error",
     }

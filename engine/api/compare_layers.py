@@ -18,6 +18,7 @@ from .wording import EXACT_DB
 
 _CLEAR_DB = 3  # One explanation is better than another if it halves the error.
 _REFITS = 4  # Each carries exact gains one layer further, and shrinks the error of the rest.
+_MAGNIFIED_DB, _HARMLESS_DB = 15, 30  # See `_magnified`.
 _RUINED_DB, _RECOVERY_DB = 12, 12  # See `_unheeded`.
 
 
@@ -33,6 +34,7 @@ class Layer:
     accumulated_sqnr: float  # Against the original model.
     rescaled: bool  # Its channels have gains that later layers undo. Both figures allow for it.
     unheeded: bool  # It differs greatly where later layers do not look, as under a mask.
+    magnifies: list[str]  # Layers before it whose error looks small, but is large in its result.
     limits: Range | None  # The values that its format can hold.
     histogram: tuple[Range, list[int]] | None = field(default=None, repr=False)
 
@@ -53,6 +55,7 @@ def compare_layers(
         for sums in (own, accumulated)
     )
     unheeded = _unheeded(own_sqnr, total, readers)
+    pairs = {pair.original: pair for pair in both.pairs}
     counted = both.histograms(gains) if histograms else {}
     return [
         Layer(
@@ -64,6 +67,7 @@ def compare_layers(
             accumulated_sqnr=total[pair],
             rescaled=pair.original in gains,
             unheeded=pair in unheeded,
+            magnifies=_magnified(pair, own_sqnr, total, pairs),
             limits=_limits(unconverted(pair.rewritten)),
             histogram=counted.get(pair),
         )
@@ -76,6 +80,17 @@ def worst_first(layers: Iterable[Layer]) -> list[Layer]:
     """The layers that add error, by how much."""
     blamed = (layer for layer in layers if layer.own_sqnr < EXACT_DB and not layer.unheeded)
     return sorted(blamed, key=lambda layer: layer.own_sqnr)
+
+
+def culprits(layers: list[Layer]) -> list[tuple[float, list[Layer]]]:
+    """What to widen, worst first: each layer by its own SQNR, and a magnifier with its sources."""
+    named = {layer.name: layer for layer in layers}
+    found = [(layer.own_sqnr, [layer]) for layer in worst_first(layers)]
+    for layer in layers:
+        if layer.magnifies:
+            sources = [named[name] for name in layer.magnifies if name in named]
+            found.append((layer.accumulated_sqnr, [*sources, layer]))
+    return sorted(found, key=lambda culprit: culprit[0])
 
 
 def _isolate(
@@ -130,6 +145,20 @@ def _unheeded(
         for pair, sqnr in own.items()
         if sqnr < _RUINED_DB and best[pair] > max(sqnr, 0) + _RECOVERY_DB
     }
+
+
+def _magnified(
+    pair: Pair, own: dict[Pair, float], accumulated: dict[Pair, float], pairs: dict[Tensor, Pair]
+) -> list[str]:
+    """Where a few huge values hold a tensor's energy, its SQNR hides the loss of the others."""
+    sources = [pairs[source] for source in pair.sources]
+    expected = min([own[pair], *(accumulated[source] for source in sources)])
+    if not accumulated[pair] < min(expected - _MAGNIFIED_DB, _HARMLESS_DB):
+        return []
+    for source in sources:  # It grows by the sources of those that only pass error on.
+        if own[source] > accumulated[source] + 2 * _CLEAR_DB:
+            sources += [pairs[each] for each in source.sources if pairs[each] not in sources]
+    return [source.original.name for source in sources]
 
 
 def _limits(tensor: Tensor) -> Range | None:

@@ -32,6 +32,9 @@ def describe(comparison: Comparison, top: int) -> str:
         basis = counted(comparison.layer_samples, "sample")
         for what, ranked in rankings.items():
             parts.append(f"Layers that {what}, on {basis}:\n{_table(ranked[:top])}")
+    magnifiers = [each for each in comparison.layers if each.magnifies][:top]
+    if magnifiers:
+        parts.append(f"Layers that magnify the error of their operands:\n{_table(magnifiers)}")
     if rescaled := sum(each.rescaled for each in comparison.layers):
         parts.append(f"The figures allow for {counted(rescaled, 'layer')} rescaled by channel.")
     if unheeded := sum(each.unheeded for each in comparison.layers):

@@ -22,8 +22,7 @@ class SideBySide:
         self._runner, self._samples = runner, samples
         self._original, self._rewritten = original, rewritten
         self._left, self._right = spots(original), spots(rewritten)
-        pairs = pair_up(original, rewritten, samples.interface)
-        self.pairs = [p for p in pairs if p.original in self._left and p.rewritten in self._right]
+        self.pairs = pair_up(original, rewritten, samples.interface)
         self._partners = {pair.original: pair.rewritten for pair in self.pairs}
         bytes_each = 16 * growth(samples)  # In both models, and once more as a float64 feed.
         self._groups = in_groups({p: int(bytes_each * p.original.size) for p in self.pairs})
@@ -36,7 +35,7 @@ class SideBySide:
         """Each part of the original takes its operands from the rewrite, errors and all."""
         found: dict[Pair, Moments] = {}
         for group in self._groups:
-            cuts = dict.fromkeys(s for pair in group for s in pair.sources if s in self._partners)
+            cuts = dict.fromkeys(source for pair in group for source in pair.sources)
             found.update(self._pass(group, list(cuts), gains))
         return found
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..ir.graph import CONVERSIONS, PORTS, Graph, Operator, Tensor
 from ..ir.model import Model
 from .interface import Entry, entries
-from .staging import call_for
+from .staging import call_for, spots
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,7 @@ class Pair:
 def pair_up(original: Model, rewritten: Model, interface: Sequence[Entry]) -> list[Pair]:
     """In the order of the original. Subgraphs that an operator calls cannot be watched."""
     found: dict[Tensor, Pair] = {}
+    readable = spots(original) | spots(rewritten)
     for place, entry in enumerate(interface):
         left, right = (call_for(entry, entries(model), place) for model in (original, rewritten))
         first, second = original.graphs[left.graph], rewritten.graphs[right.graph]
@@ -35,7 +36,11 @@ def pair_up(original: Model, rewritten: Model, interface: Sequence[Entry]) -> li
         ours, theirs = _computed(first), _computed(second)
         partners = inputs | _by_name(ours, theirs) | outputs
         _extend_by_structure(partners, ours, theirs)
-        paired = {a: b for a, b in partners.items() if _is_real(a) and a in ours and b in theirs}
+        paired = {
+            a: b
+            for a, b in partners.items()
+            if a in ours and b in theirs and a in readable and b in readable and _is_real(a)
+        }
         for tensor in filter(paired.__contains__, ours):
             operators, sources = _segment(tensor, paired, ours)
             found[tensor] = Pair(tensor, paired[tensor], operators, sources, tensor in outputs)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from qrewrite.api.compare_layers import compare_layers, worst_first
+from qrewrite.api.compare_layers import compare_layers, culprits, worst_first
 from qrewrite.ir.edit import assemble
 from qrewrite.ir.graph import Operator
 from qrewrite.runtime import staging
@@ -101,6 +101,15 @@ def test_a_difference_that_the_next_layer_discards_is_not_blamed(layers):
     assert found["a"].own_sqnr < 6
     assert found["a"].unheeded
     assert not blamed(found)
+
+
+def test_error_that_hides_beside_a_huge_channel_is_found_in_the_next_layer(layers):
+    huge = np.array([1e4, *[1] * 7])
+    original, damaged = (chain(huge[:, None] * a, B / huge, C) for a in (A, np.r_[A[:1], D[1:]]))
+    found = layers(original, damaged)
+    assert found["a"].own_sqnr > 60
+    assert [layer.magnifies for layer in found.values()] == [[], ["a"], []]
+    assert culprits(list(found.values()))[0][1] == [found["a"], found["b"]]
 
 
 def test_each_signature_is_compared(layers):

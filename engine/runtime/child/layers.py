@@ -30,7 +30,7 @@ class Moments:
         finite = np.isfinite(want)  # A mask's -inf is no part of the signal.
         if not finite.all():
             want, got = np.where(finite, want, 0), np.where(finite, got, 0)
-        want, got = want.reshape(-1, channels), got.reshape(-1, channels)
+        want, got = (each.reshape(-1, channels).astype(np.float64) for each in (want, got))
         products = ((want, want), (want, got), (got, got))
         self.sums = self.sums + [np.einsum("rc,rc->c", *pair) for pair in products]
         self.rows += len(want)
@@ -51,7 +51,7 @@ class Moments:
             noise = np.abs(want - 2 * gains * cross + gains**2 * got).sum()
             noise *= self.rows / (self.rows - fitted)  # A fit explains one row by chance.
             ratio = (want.sum() + 1e-30) / (noise + 1e-15 * want.sum() + 1e-45)
-            return float(np.nan_to_num(10 * np.log10(ratio), nan=-99, neginf=-99))
+            return float(np.fmax(10 * np.log10(ratio), -99))
 
 
 class Feed(NamedTuple):
@@ -100,7 +100,7 @@ def histograms(
         low[place], high[place] = seen.min(initial=low[place]), seen.max(initial=high[place])
     counts = np.zeros((len(watched), BINS), np.int64)
     for place, seen in values():
-        bins = (seen - low[place]) * (BINS / ((high[place] - low[place]) or 1))
+        bins = (seen.astype(np.float64) - low[place]) * (BINS / ((high[place] - low[place]) or 1))
         counts[place] += np.bincount(bins.astype(np.int64).clip(0, BINS - 1), minlength=BINS)
     return [
         (Range(float(least), float(most)), row.tolist()) if row.any() else None
@@ -121,7 +121,7 @@ def _run(session: Session, call: Call, sample: Sample, step: int, fed: list[Arra
 
 
 def _real(session: Session, spot: Spot) -> Array:
-    return to_real(session.peek(spot), spot.format, np.float64)
+    return to_real(session.peek(spot), spot.format)
 
 
 def _gained(values: Array, gains: Array | None) -> Array:
