@@ -25,6 +25,8 @@ _BLAMED, _BLAME_MARGIN_DB = 3, 6
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
+    """What `compare` found."""
+
     samples: int
     sqnr: float  # Of the worst output, in dB.
     outputs: list[OutputScore]

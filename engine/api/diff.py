@@ -14,6 +14,8 @@ from .sources import ModelSource, source_of
 
 @dataclass(frozen=True)
 class Change:
+    """One operator that differs, or the rest of the model."""
+
     status: Literal["added", "removed", "changed"]
     graph: int | None  # None for what lies outside the graphs, such as signatures and metadata.
     kind: str  # An operator's kind, `unused` for unused tensors, or `model`.

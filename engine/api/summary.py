@@ -8,6 +8,8 @@ from .census import Departure
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
+    """What `apply` or `tune` made."""
+
     recipe: str
     target: str
     path: Path | None  # Where the model was written.

@@ -1,7 +1,6 @@
 """Measures how far a quantized model's results are from the original's."""
 
 import pickle
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import nan
 from pathlib import Path
@@ -9,19 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import ModelError
-from ..ir.graph import Tensor
 from ..ir.model import Model
 from ..numerics.format import Array
-from .child.compare import Tally, pair_up, record, score
-from .interface import entries
-from .program import Program, Spot, to_real
+from .child.compare import record, score
+from .program import Program, to_real
 from .runner import RunError, Runner
 from .samples import Samples
-from .staging import exposing, growth, in_groups, on_either_engine, program, spots
+from .staging import on_either_engine, program
 
 
 @dataclass(frozen=True)
 class OutputScore:
+    """How close one output is to the original's."""
+
     name: str
     sqnr: float  # In dB.
     agreement: float  # The share of rows, along the last axis, with the same top-1 choice.
@@ -115,60 +114,6 @@ class Reference:
 
     def _program(self, path: Path, model: Model, engine: str) -> Program:
         return program(Path(path), model, self._samples.interface, engine, self._cores)
-
-
-def tensor_errors(
-    runner: Runner,
-    original: Model,
-    quantized: Model,
-    pairs: Sequence[tuple[Tensor, Tensor]],
-    samples: Samples,
-) -> list[float]:
-    """The SQNR in dB of each pair's second tensor against its first.
-
-    It is NaN for a pair that cannot be compared: constants, tensors of different sizes, and those
-    in a subgraph that an operator calls.
-    """
-    left, right, scale = _computed(original), _computed(quantized), growth(samples)
-    costs = {
-        (a, b): int(4 * scale * (a.size + b.size)) for a, b in pairs if a in left and b in right
-    }
-    found: dict[tuple[Tensor, Tensor], Tally] = {}
-    for group in in_groups(costs):
-        places = [(left[a], right[b]) for a, b in group]
-        tallies = _tally(runner, (original, quantized), group, places, samples)
-        found.update(zip(group, tallies, strict=True))
-    ordered = (found.get((a, b), Tally()) for a, b in pairs)
-    return [tally.sqnr if tally.runs else nan for tally in ordered]
-
-
-def _tally(
-    runner: Runner,
-    models: tuple[Model, Model],
-    pairs: list[tuple[Tensor, Tensor]],
-    places: list[tuple[Spot, Spot]],
-    samples: Samples,
-) -> list[Tally]:
-    with (
-        exposing(runner, models[0], (a for a, _ in pairs)) as first,
-        exposing(runner, models[1], (b for _, b in pairs)) as second,
-    ):
-
-        def attempt(engine: str) -> list[Tally]:
-            jobs = (
-                program(first, models[0], samples.interface, engine, 1),
-                program(second, models[1], samples.interface, engine, 1),
-            )
-            spool = samples.spool
-            return runner.call("Comparing layers", spool.steps, pair_up, jobs, spool, places)
-
-        return on_either_engine(attempt)
-
-
-def _computed(model: Model) -> dict[Tensor, Spot]:
-    entered = {entry.graph for entry in entries(model)}
-    found = spots(model).items()
-    return {tensor: spot for tensor, spot in found if tensor.producer and spot.graph in entered}
 
 
 def _engine(xnnpack: bool, engine: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ...numerics.format import Array
-from ..program import Program, Spot, to_real
+from ..program import Program, to_real
 from ..spool import Spool
 from .sweep import Run, Tick, sweep
 
@@ -44,7 +44,9 @@ class Tally:
 
     @property
     def sqnr(self) -> float:
-        """In dB; -99 where the second model gave something that is not finite."""
+        """In dB; 300 for equal results, and -99 where the second is not finite."""
+        if self.noise == 0:
+            return 300.0
         with np.errstate(all="ignore"):
             decibels = 10 * np.log10((self.signal + 1e-30) / (self.noise + 1e-30))
         return float(np.nan_to_num(decibels, nan=-99, neginf=-99))
@@ -77,22 +79,6 @@ def score(
                     tally.add_choices(want, got)
             seconds.append(run.seconds)
     return tallies, seconds
-
-
-def pair_up(
-    tick: Tick, programs: tuple[Program, Program], spool: Spool, pairs: list[tuple[Spot, Spot]]
-) -> list[Tally]:
-    """Run two models in step, and tally each pair of their tensors."""
-    tallies = [Tally() for _ in pairs]
-    sweeps = (sweep(tick, program, spool) for program in programs)
-    for first, second in zip(*sweeps, strict=True):
-        for tally, (left, right) in zip(tallies, pairs, strict=True):
-            if (left.graph, right.graph) == (first.call.graph, second.call.graph):
-                want = to_real(first.session.peek(left), left.format)
-                got = to_real(second.session.peek(right), right.format)
-                if want.size == got.size:
-                    tally.add(want, got)
-    return tallies
 
 
 def _outputs(run: Run) -> list[Array]:
