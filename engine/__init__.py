@@ -12,12 +12,17 @@ from .errors import DataError, ModelError, QRewriteError, RequestError, RuleErro
 __all__ = [
     "Calibration",
     "Change",
+    "CheckResult",
     "Comparison",
     "DataError",
     "Departure",
+    "ExampleResult",
+    "Explanation",
     "ImageOptions",
     "Layer",
+    "Mistake",
     "ModelError",
+    "OperatorSupport",
     "OutputScore",
     "QRewriteError",
     "RequestError",
@@ -25,8 +30,13 @@ __all__ = [
     "Summary",
     "apply",
     "calibrate",
+    "check",
     "compare",
     "diff",
+    "expand",
+    "explain",
+    "operators",
+    "run_examples",
     "show",
 ]
 
@@ -34,11 +44,15 @@ if TYPE_CHECKING:
     from .api.apply import apply
     from .api.calibrate import Calibration, calibrate
     from .api.census import Departure
+    from .api.check import CheckResult, Mistake, check
     from .api.compare import Comparison, compare
     from .api.compare_layers import Layer
     from .api.diff import Change, diff
+    from .api.explain import Explanation, explain
+    from .api.operators import OperatorSupport, expand, operators
     from .api.show import show
     from .api.summary import Summary
+    from .api.testing import ExampleResult, run_examples
     from .runtime.comparison import OutputScore
     from .runtime.images import ImageOptions
 else:
@@ -47,11 +61,15 @@ else:
         "api.apply": ["apply"],
         "api.calibrate": ["Calibration", "calibrate"],
         "api.census": ["Departure"],
+        "api.check": ["CheckResult", "Mistake", "check"],
         "api.compare": ["Comparison", "compare"],
         "api.compare_layers": ["Layer"],
         "api.diff": ["Change", "diff"],
+        "api.explain": ["Explanation", "explain"],
+        "api.operators": ["OperatorSupport", "expand", "operators"],
         "api.show": ["show"],
         "api.summary": ["Summary"],
+        "api.testing": ["ExampleResult", "run_examples"],
         "runtime.comparison": ["OutputScore"],
         "runtime.images": ["ImageOptions"],
     }

@@ -19,10 +19,11 @@ from ..runtime.samples import ImageOptions
 from . import census
 from .apply import choose, requested_settings, several
 from .explain_trace import Attempt, Scale, Trace
-from .job import Job, ModelSource, PathLike, open_job
+from .job import Job, open_job
 from .measuring import Measurer
 from .pipeline import Pipeline
 from .search import alternatives
+from .sources import ModelSource, PathLike
 
 
 @dataclass(frozen=True)

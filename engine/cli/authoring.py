@@ -63,7 +63,7 @@ def test(
     \b
     Examples:
       qrewrite test my_rules.yaml --update
-      qrewrite test my_rules.yaml 'fuse_*' TANH
+      qrewrite test my_rules.yaml 'fuse_*' my_rule
     """
     from ..api.testing import FAILED, run_examples
 
@@ -118,7 +118,7 @@ def _columns(support: "OperatorSupport") -> dict[str, list[str]]:
 
 def expand(
     rules: options.Rules,
-    operator: Annotated[str, typer.Argument(metavar="OPERATOR", help="Such as CONV_2D.")],
+    operator: Annotated[str, typer.Argument(metavar="OPERATOR", help="A name that `ops` lists.")],
     precision: Annotated[
         str | None, typer.Option("--precision", metavar="NAME", help="Only this one, such as a8w8.")
     ] = None,
@@ -129,7 +129,7 @@ def expand(
 
     \b
     Example:
-      qrewrite expand builtin CONV_2D --precision a8w8
+      qrewrite expand builtin OPERATOR --precision a8w8
     """
     from ..api.operators import as_rule_file, expand
 
