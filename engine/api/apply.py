@@ -108,6 +108,6 @@ def choose(job: Job) -> Choice:
 def _check_globs(job: Job) -> None:
     names = [operator.name for graph in job.model.graphs for operator in graph.operators]
     for flag in ("only", "skip"):
-        for pattern in job.configuration.settings.get(flag) or ():
+        for pattern in map(str, several(job.configuration.settings.get(flag) or ())):
             if not any(glob(name, (pattern,)) for name in names):
                 raise RequestError(f"--{flag} matches nothing: {unknown('name', pattern, names)}")

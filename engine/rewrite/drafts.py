@@ -11,6 +11,7 @@ from ..numerics.dtypes import DTYPES
 from ..numerics.format import Format
 from ..tflite.schema import option_choices
 from .attributes import defaults_of
+from .catalogue import KINDS
 from .frame import Frame, Value
 from .values import items, plain, show, tensor
 
@@ -21,6 +22,8 @@ INTERMEDIATES = "intermediates"
 
 def build(frame: Frame, kind: str, operands: Sequence[Value], options: dict[str, Value]) -> Tensor:
     """A new operator's result, with a guess at its shape and type."""
+    if kind not in KINDS:
+        raise ValueError(unknown("operator", show(kind), KINDS))
     inputs = [None if operand is None else tensor(operand) for operand in operands]
     intermediates = options.pop(INTERMEDIATES, None)
     draft = Operator(kind, inputs, [], checked_options(kind, options))

@@ -208,8 +208,8 @@ class Driver:
 
 
 def _runaway(rule: CompiledRule, operator: Operator) -> MistakeError:
-    message = f"`{rule.name}` recurses without end at {operator.kind} {operator.name!r}"
-    return MistakeError(rule.name.position, f"{message}; give its functions a case that stops")
+    message = f"`{rule.name}` has too many ways to match at {operator.kind} {operator.name!r}"
+    return MistakeError(rule.name.position, f"{message}; give it fewer clauses")
 
 
 @contextmanager

@@ -14,8 +14,8 @@ from ..language.source import Text, unknown
 from . import drafts
 from .attributes import attribute
 from .builtins import BUILTINS
-from .frame import Evaluate, Frame, Miss, Scope, Value
-from .values import BINARY, UNARY, array, items, listed, plain, show, truth
+from .frame import Evaluate, Frame, Miss, RunawayError, Scope, Value
+from .values import BINARY, UNARY, array, charged, items, listed, plain, show, truth
 from .vocabulary import check_arity, check_kind, check_option
 
 if TYPE_CHECKING:
@@ -33,12 +33,21 @@ def compile_code(program: Program, code: Code, scope: Scope) -> Evaluate:
     def guarded(frame: Frame) -> Value:
         try:
             return evaluate(frame)
+        except RunawayError as error:
+            cause = f"{error}; look for a runaway recursion or loop"
+        except RecursionError:
+            cause = "it recurses without end; give its function a case that stops"
         except _MISUSE as error:
-            root = frame.root
-            where = f" (at {root.kind} {root.name!r})" if root else ""
-            raise code.mistake(tree, f"cannot evaluate this: {error}{where}") from None
+            cause = str(error)
+        where = f" (at {frame.root.kind} {frame.root.name!r})" if frame.root else ""
+        raise code.mistake(tree, f"cannot evaluate this: {cause}{where}")
 
     return guarded
+
+
+def compile_condition(program: Program, code: Code, scope: Scope) -> Evaluate:
+    """True or false, so that an array in its place is a mistake with a place."""
+    return compile_code(program, code.becomes(s.Unary("not", s.Unary("not", code.tree))), scope)
 
 
 def compile_message(program: Program, text: Text, scope: Scope) -> Callable[[Frame], str]:
@@ -94,7 +103,8 @@ class _Compiler:
                 then, test, otherwise = map(self.compile, (node.then, node.test, node.otherwise))
                 return lambda frame: then(frame) if truth(test(frame)) else otherwise(frame)
             case s.Sequence(members):
-                return self._list(members)
+                sequence = self._list(members)
+                return lambda frame: charged(frame, sequence(frame))
             case s.Comprehension():
                 return self._comprehension(node)
             case s.Call():
@@ -127,7 +137,9 @@ class _Compiler:
         if node.symbol == "or":
             return lambda frame: first if truth(first := left(frame)) else right(frame)
         apply = BINARY[node.symbol]
-        return lambda frame: apply(left(frame), right(frame))
+        if node.symbol in ("==", "!="):
+            return lambda frame: apply(left(frame), right(frame))
+        return lambda frame: charged(frame, apply(left(frame), right(frame)))
 
     def _list(self, members: tuple[s.Node, ...]) -> Evaluate:
         if not any(isinstance(member, s.Splice) for member in members):
@@ -168,7 +180,7 @@ class _Compiler:
                 elif truth(test(frame)):
                     yield item(frame)
 
-        return lambda frame: listed(turns(frame, 0))
+        return lambda frame: charged(frame, listed(turns(frame, 0)))
 
     def _call(self, node: s.Call) -> Evaluate:
         program = self._program
@@ -185,9 +197,9 @@ class _Compiler:
                 raise self._code.mistake(node, f"{error}; the function is {usage}") from None
         call, arguments = callee.call, self._list(node.arguments)
         if not node.keywords:
-            return lambda frame: call(frame, *arguments(frame))
+            return lambda frame: charged(frame, call(frame, *arguments(frame)))
         keywords = self._keywords(node.keywords)
-        return lambda frame: call(frame, *arguments(frame), **keywords(frame))
+        return lambda frame: charged(frame, call(frame, *arguments(frame), **keywords(frame)))
 
     def _build(self, node: s.Build) -> Evaluate:
         if node.kind[0].isupper():

@@ -17,7 +17,7 @@ Value = Any
 Evaluate = Callable[["Frame"], Value]
 Scope = dict[str, Evaluate]
 
-MAX_STEPS = 2_000_000  # Function calls and loop turns, for one rule at one operator.
+MAX_STEPS = 500_000  # Calls, loop turns and backtracks, for one rule at one operator.
 
 
 class Miss(Exception):  # noqa: N818 (not an error)
@@ -29,6 +29,10 @@ class Miss(Exception):  # noqa: N818 (not an error)
 
 class Unmeasured(Miss):
     """While planning: the answer depends on a measurement that is still to be taken."""
+
+
+class RunawayError(RecursionError):
+    """Too much work, where Python's own error is for too much depth."""
 
 
 @dataclass(slots=True)
@@ -52,10 +56,10 @@ class Context:
         self.settings_read.add(name)
         return self.settings.get(name)
 
-    def step(self) -> None:
-        self.steps += 1
+    def step(self, count: int = 1) -> None:
+        self.steps += count
         if self.steps > MAX_STEPS:
-            raise ValueError(f"it takes over {MAX_STEPS:,} steps; look for a runaway recursion")
+            raise RunawayError(f"it takes over {MAX_STEPS:,} steps")
 
 
 class Frame:

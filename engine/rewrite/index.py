@@ -2,10 +2,9 @@
 
 from ..language.phases import Phase
 from ..language.schema import Rule
-from .expressions import compile_code
+from .expressions import compile_condition
 from .frame import Context, Frame, Miss
 from .rule import CompiledRule
-from .values import truth
 
 
 class RuleIndex:
@@ -30,8 +29,8 @@ class RuleIndex:
 
 
 def _is_enabled(context: Context, rule: Rule) -> bool:
-    conditions = (compile_code(context.program, code, {}) for code in rule.enabled)
+    conditions = (compile_condition(context.program, code, {}) for code in rule.enabled)
     try:
-        return all(truth(condition(Frame(context))) for condition in conditions)
+        return all(condition(Frame(context)) for condition in conditions)
     except Miss:
         return False

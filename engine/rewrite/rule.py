@@ -12,12 +12,12 @@ from ..language.code import Code
 from ..language.schema import Check, Rule
 from ..language.source import MistakeError, MistakesError, Text, unknown
 from .builtins.measurements import Request
-from .expressions import compile_code, compile_message, lazy
+from .expressions import compile_code, compile_condition, compile_message, lazy
 from .frame import Evaluate, Frame, Miss, Scope, Unmeasured, Value
 from .guards import compile_guard
 from .patterns import PatternCompiler
 from .steps import solve
-from .values import show, truth
+from .values import show
 
 if TYPE_CHECKING:
     from .program import Program
@@ -118,11 +118,13 @@ class CompiledRule:
         return scope
 
     def _check(self, check: Check, scope: Scope) -> Callable[[Frame], str | None]:
-        that = self._compile(check.that, scope)
+        that: Evaluate = _nothing
+        with self._collecting():
+            that = compile_condition(self._program, check.that, scope)
         message = self._message(check.error or check.warn or check.skip or check.that.text, scope)
 
         def run(frame: Frame) -> str | None:
-            if truth(that(frame)):
+            if that(frame):
                 return None
             if check.skip is not None:
                 raise Miss(message(frame), stated=True)

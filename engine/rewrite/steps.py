@@ -23,6 +23,7 @@ def solve(steps: list[Step], frame: Frame, start: int = 0) -> bool:
             continue
         if outcome is not False:
             for _ in outcome:
+                frame.context.step()
                 if solve(steps, frame, index + 1):
                     return True
         if frame.context.explaining and index > frame.reached:

@@ -4,6 +4,7 @@ Lists are tuples and symbols are strings. In arithmetic a constant tensor is its
 """
 
 import operator
+import re
 from collections.abc import Callable, Iterable
 from math import prod
 
@@ -13,11 +14,11 @@ from ..ir.constant import literal
 from ..ir.graph import Operator, Tensor
 from ..numerics.codec import dequantize
 from ..numerics.format import Array, Format
-from .frame import Miss, Value
+from .frame import Frame, Miss, Value
 
-MAX_ELEMENTS = 1 << 28  # Of an array that outgrows what it is made from.
+MAX_ELEMENTS = 1 << 26  # Of an array that outgrows what it is made from.
 MAX_ITEMS = 1 << 20
-REGEX_SECONDS = 2.0
+REGEX_SECONDS, MAX_REPEATS = 2.0, 100_000
 
 
 class Precision(str):
@@ -80,9 +81,24 @@ def listed(values: Iterable[Value]) -> tuple[Value, ...]:
     return tuple(found)
 
 
+def charged(frame: Frame, value: Value) -> Value:
+    """A large result counts as many steps, so that the limit bounds time and memory too."""
+    if type(value) is tuple:
+        frame.context.step(len(value) >> 3)
+        for item in value:
+            if type(item) is tuple:
+                frame.context.step()
+                charged(frame, item)
+    elif type(value) is np.ndarray:
+        frame.context.step(min(value.size, MAX_ELEMENTS) >> 12)
+    return value
+
+
 def plain(value: Value) -> Value:
     """As Python's own numbers and tuples."""
     if isinstance(value, np.ndarray | np.generic):
+        if value.size > MAX_ITEMS:
+            raise ValueError(f"a list may hold {MAX_ITEMS:,} items at most")
         value = value.tolist()
     return tuple(map(plain, value)) if isinstance(value, list | tuple) else value
 
@@ -157,6 +173,8 @@ def _power(base: Value, exponent: Value) -> Value:
 def _search(text: str, pattern: str) -> bool:
     import regex
 
+    if prod(int(count) or 1 for count in re.findall(r"\{(\d+)", pattern)) > MAX_REPEATS:
+        raise ValueError("the regular expression repeats too often; lower its counts")
     try:
         return bool(regex.search(pattern, text, timeout=REGEX_SECONDS))
     except regex.error as error:

@@ -72,7 +72,8 @@ def decode(stored: Tensor) -> Tensor:
 @builtin
 def recode(stored: Tensor, format: Format) -> Tensor:
     """An integer constant in another per-tensor format, as the runtime would convert it."""
-    assert stored.format
+    if not stored.format:
+        raise TypeError(f"{show(stored)} is not quantized; use `encode`")
     values = requantize(_data(stored).array(), stored.format, format)
     return _holding(stored, constant.literal(values, format.dtype), format)
 

@@ -32,7 +32,7 @@ def any_(values: Value) -> bool:
 @builtin
 def list_(values: Value) -> Value:
     """An array or a constant as a list of plain numbers."""
-    return plain(items(values) if isinstance(values, np.ndarray | Tensor) else values)
+    return plain(array(values) if isinstance(values, np.ndarray | Tensor) else values)
 
 
 @builtin
