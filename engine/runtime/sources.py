@@ -44,6 +44,10 @@ class Source:
             data = data()
         if isinstance(data, str | os.PathLike):
             yield from self._path(Path(data))
+        elif isinstance(data, Mapping) and self._is_by_signature(data):
+            for key, items in data.items():
+                for place, item in enumerate(items):
+                    yield from self._item((key, item) if key else item, f"sample {place}")
         elif isinstance(data, Mapping):
             yield from self._named(_columns(data, "the data"), "the data", is_one=False)
         elif hasattr(data, "__array__"):
@@ -57,6 +61,15 @@ class Source:
             )
         if self._images:
             self._say("the image options apply only to image files, so they were not used")
+
+    def _is_by_signature(self, data: Mapping[Any, Any]) -> bool:
+        """Whether it has an iterable of samples for each signature, or for the key None."""
+        inputs = {slot.name for entry in self._interface for slot in entry.inputs}
+        keys = {None, *(entry.key for entry in self._interface)} - inputs
+        return bool(data) and all(
+            key in keys and isinstance(items, Iterable) and not isinstance(items, Mapping)
+            for key, items in data.items()
+        )
 
     def _say(self, warning: str) -> None:
         if warning not in self._said:

@@ -1,14 +1,16 @@
 """Check the properties on many more random graphs than CI does, and shrink what fails.
 
-    python tests/fuzz/fuzz_graphs.py FINDINGS_FOLDER FIRST_SEED COUNT [RECIPE...]
+    python tests/fuzz/fuzz_graphs.py FINDINGS_FOLDER SECONDS FIRST_SEED [RECIPE...]
 
 The first failure of each kind is saved as a model, its data and its text form.
 """
 
 import re
 import sys
+import time
 import warnings
 from collections import Counter
+from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +59,7 @@ def fuzz(findings, seeds, recipes):
     counts = Counter()
     for seed in seeds:
         graph = RandomGraph(seed)
+        counts["graphs"] += 1
         for recipe in recipes:
             if not (found := failure(graph.cut(), recipe)):
                 counts["passed"] += 1
@@ -78,9 +81,10 @@ def fuzz(findings, seeds, recipes):
 
 
 if __name__ == "__main__":
-    folder, first, count, *chosen = sys.argv[1:]
+    folder, seconds, first, *chosen = sys.argv[1:]
     Path(folder).mkdir(exist_ok=True)
     warnings.simplefilter("error", RuntimeWarning)
-    seeds = range(int(first), int(first) + int(count))
+    deadline = time.monotonic() + int(seconds)
+    seeds = takewhile(lambda _: time.monotonic() < deadline, count(int(first)))
     for kind, times in sorted(fuzz(Path(folder), seeds, chosen or properties.recipes()).items()):
         print(times, kind)

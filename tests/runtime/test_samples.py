@@ -51,6 +51,8 @@ ITERABLES = {
     "representative dataset": lambda: lambda: ([image] for image in IMAGES),
     "dicts": lambda: ({"x": image} for image in IMAGES),
     "keyed": lambda: (("serving_default", {"x": image}) for image in IMAGES),
+    "by signature": lambda: {"serving_default": ({"x": image} for image in IMAGES)},
+    "by no signature": lambda: {None: [{"x": image} for image in IMAGES]},
     "batches": lambda: ([batch] for batch in np.split(IMAGES[:, 0], 3)),
     "nested lists": lambda: ([image.tolist()] for image in IMAGES),
 }

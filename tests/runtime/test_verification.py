@@ -7,7 +7,8 @@ from qrewrite.runtime.interface import entries
 from qrewrite.runtime.rehearsal import made_up_inputs
 from qrewrite.runtime.samples import load_samples
 from qrewrite.runtime.verification import check_runs
-from support import tiny
+from qrewrite.tflite.writer import to_bytes
+from support import flat, tiny
 
 
 @pytest.fixture
@@ -99,3 +100,11 @@ def test_a_loop_is_not_run_on_made_up_inputs():
 def test_only_a_missing_kernel_excuses_a_failure(check):
     assert check(with_unknown_operator(tiny.dense()), "cpu").may_run_elsewhere
     assert not check(tiny.aborting(), "cpu").may_run_elsewhere
+
+
+def test_what_xnnpack_rejects_is_not_quietly_left_to_the_cpu(check):
+    model = tiny.integer_dense(input_scale=1e4)  # XNNPACK takes multipliers below 256.
+    with pytest.raises(RuntimeError, match="XNNPACK"):
+        flat.run(to_bytes(model))
+    assert check(model, "cpu").ok
+    assert not check(model, "xnnpack").ok
