@@ -11,7 +11,7 @@ functions:
   admit(results):
     - let:
         op: flatten([results])[0].op
-        release: op.releases[(op.least_version or 1) - 1]
+        release: sorted([op.releases[(op.least_version or 1) - 1], op.since])[-1]
       when: runtime != none and release > runtime
       skip: >-
         it needs runtime {release[0]}.{release[1]}, and --runtime is {runtime[0]}.{runtime[1]}

@@ -26,8 +26,13 @@ functions:
     - {when: "on_grid(t, p.activation)", value: t.grid}
     - when: t.range == none
       skip: "{t} has no range; calibrate with data that reaches it"
-    - {when: p.activation == int8, value: "asymmetric(t.range, int8)"}
-    - value: symmetric(t.range, p.activation)
+    - let:
+        f: >-
+          asymmetric(t.range, int8) if p.activation == int8
+          else symmetric(absmax(t.range) or 1e-12, p.activation)
+      # The bounds of a fused activation, counted in steps, must fit 32 bits.
+      value: >-
+        no_finer_than(f, 2 ** -27) if root.fused_activation_function in [RELU6, RELU_N1_TO_1] else f
 
   # Calibrated, but no finer than a kernel's multiplier can reach.
   calibrated_above(t, p, least): no_finer_than(calibrated(t, p), least)

@@ -5,5 +5,5 @@ rules:
     phase: lower
     priority: 10
     match: y @ layer(w=w @ const, b=b?)
-    when: b == none and all_float(w, y) and precision.activation != float32 and root.needs_bias
+    when: b == none and all_float(w, y) and precision != float and root.needs_bias
     set: {root.b: "full([w.shape[root.output_axis]], 0.0)"}

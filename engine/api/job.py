@@ -18,8 +18,7 @@ from ..runtime.samples import ImageOptions, Samples, load_samples
 from ..tflite.reader import read
 from .configuration import Configuration, configure
 from .measuring import activations
-from .sources import ModelSource, source_of
-from .sources import PathLike as PathLike
+from .sources import ModelSource, PathLike, source_of
 
 
 @dataclass

@@ -33,7 +33,8 @@ def gains(
     gain[~is_live] = np.minimum(gain[~is_live], 1)
     for peak, ceiling in zip(peaks, ceilings, strict=True):
         gain[: len(peak)][peak >= ceiling] = 1
-    return np.clip(gain, 1 / MAX_GAIN, MAX_GAIN).astype(np.float32)
+    bounded: Array = np.clip(gain, 1 / MAX_GAIN, MAX_GAIN).astype(np.float32)
+    return bounded
 
 
 def _shares(magnitudes: Sequence[Array], width: int) -> Array:

@@ -100,7 +100,13 @@ def attribute(context: Context, owner: Value, name: str) -> Value:
         return getattr(owner, name)
     is_numeric = isinstance(owner, np.ndarray | np.generic | int | float)
     getters = (
-        _FORMAT if kind is Format else _GRAPH if kind is Graph else _ARRAY if is_numeric else {}
+        _FORMAT
+        if isinstance(owner, Format)
+        else _GRAPH
+        if kind is Graph
+        else _ARRAY
+        if is_numeric
+        else {}
     )
     if name not in getters:
         raise TypeError(f"{show(owner)} has no `{name}`")
