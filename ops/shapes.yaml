@@ -110,3 +110,8 @@ ops:
     ports: {x: incoming}
     releases: [1.14.0]
     examples: RANK(input([2, 6])) like [] as int32
+
+  - op: y @ DENSIFY(x)
+    quantizable: false
+    reason: a sparse constant is written out in full, and then takes its reader's format
+    releases: [2.2.0]

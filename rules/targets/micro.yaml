@@ -1,8 +1,10 @@
+# tests/ops/test_targets.py holds each claim against the interpreter.
+
 targets:
   - target: micro
     about: TFLite Micro on microcontrollers, with its reference kernels
     verify: [micro, cpu]
-    settings: {micro_kernels: true, avoid_float: true, row_scales: false}
+    settings: {micro_kernels: true, avoid_float: true}
     supports:
       a8w8:
         [ABS, ADD, ARG_MAX, ARG_MIN, ASSIGN_VARIABLE, AVERAGE_POOL_2D, BATCH_MATMUL,
@@ -24,3 +26,8 @@ targets:
          REVERSE_V2, RSQRT, SELECT_V2, SHAPE, SLICE, SOFTMAX, SPLIT, SPLIT_V, SQUEEZE,
          STRIDED_SLICE, SUB, SUM, TANH, TRANSPOSE, TRANSPOSE_CONV, UNPACK, VAR_HANDLE, WHILE]
       afw8: [EMBEDDING_LOOKUP]
+    check:
+      DEPTHWISE_CONV_2D: &wide_bias
+        - that: f_b == none or f_x.dtype == int8 or f_b.dtype == int64
+          skip: TFLite Micro misreads an int32 bias beside int16 activations
+      TRANSPOSE_CONV: *wide_bias
