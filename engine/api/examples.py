@@ -113,7 +113,8 @@ class _Dialect(Program):
 
     def __init__(self, rules: RuleSet, functions: dict[str, Builtin]) -> None:
         self._own = functions
-        super().__init__(rules)
+        suggested: dict[str, Any] = dict.fromkeys(Leaves.FUNCTIONS)
+        super().__init__(replace(rules, functions=rules.functions | suggested))
 
     def function(self, name: str) -> Any:
         return self._own.get(name) or super().function(name)

@@ -47,7 +47,8 @@ def _support(program: Program, kind: str) -> OperatorSupport:
         return OperatorSupport(kind, None, precisions, targets, [NO_ENTRY], [])
     integer = [name for name, each in program.precisions.items() if is_integer(each)]
     lacking = [name for name in integer if name not in precisions]
-    gaps = [entry.reason or f"it has no {' or '.join(lacking)} kernel"] if lacking else []
+    has_gap = lacking or not entry.quantizable
+    gaps = [entry.reason or f"it has no {' or '.join(lacking)} kernel"] if has_gap else []
     for name, kept in targets.items():
         if lost := [each for each in precisions if each in integer and each not in kept]:
             gaps.append(f"{name} has no {' or '.join(lost)} kernel for it")
@@ -79,8 +80,12 @@ def expand(
         raise RequestError(f"{kind} is never quantized: {'; '.join(_support(program, kind).gaps)}")
     if precision and precision not in has:
         raise RequestError(unknown(f"precision of {kind}", precision, has))
-    lowerings = program.lowerings(kind, runtime)
-    return [_written(r) for r in lowerings if not precision or r.rule.endswith(f".{precision}")]
+    names = [f"lower.{kind}.{each}" for each in ([precision] if precision else has)]
+    if expanded := [_written(r) for r in program.lowerings(kind, runtime) if r.rule in names]:
+        return expanded
+    written = program.rules.rules.get(names[0])
+    place = (written.rule if written else program.rules.disabled[names[0]]).position.brief
+    raise RequestError(f"{names[0]} is {'written out' if written else 'disabled'} at {place}")
 
 
 def as_rule_file(rules: list[dict[str, Any]]) -> str:

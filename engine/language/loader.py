@@ -62,12 +62,26 @@ class _Loader:
                 if (first := own.setdefault((section, key), key)) is not key:
                     message = f"`{key}` is already defined at {first.position}; rename one"
                     self.mistakes.append(MistakeError(key.position, message))
-                elif section == "settings" and key in self.rules.settings:
+                elif section == "functions" and (clash := self._clash(key, definition)):
+                    self.mistakes.append(MistakeError(key.position, clash))
+                elif section == "settings" and (key in self.rules.settings or key == "precision"):
                     self.rules.overrides[key] = definition
                 else:
                     getattr(self.rules, section).pop(key, None)
                     getattr(self.rules, section)[key] = definition
         self._open.pop()
+
+    def _clash(self, name: Text, function: Function) -> str | None:
+        """A function that takes another's name by accident would break that one's callers."""
+        if not (base := self.rules.functions.get(name)):
+            return None
+        heading = base.heading.text
+        if name.position.file.installed or heading.count(",") != function.heading.text.count(","):
+            return (
+                f"`{heading}` is already defined at {heading.position}; "
+                "rename this one or, to replace it, take the same parameters"
+            )
+        return None
 
     def _parse(self, path: Path, installed: bool) -> list[RuleFile]:
         if path.resolve() in self._read:

@@ -1,10 +1,14 @@
 """Loads a rule set and reports all its mistakes at once."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields
+from difflib import get_close_matches
 from functools import partial
 
-from ..language.loader import load
+from ..language.loader import BUILTIN, load
 from ..language.ruleset import Function, signature
 from ..language.schema import ANY_PRECISION, Entry, Recipe, Rule, Target
 from ..language.source import MistakeError, MistakesError, Text, unknown
@@ -17,6 +21,8 @@ from .program import LEAST_VERSION, Program, release_number
 from .vocabulary import check_kind
 
 Test = Callable[[], object]
+
+_EXTEND = f"add `extends: {BUILTIN}` to the file"
 
 
 def load_program(source: str | os.PathLike[str], thorough: bool = False) -> Program:
@@ -38,7 +44,23 @@ def examine(
         if not is_trusted and (found := _mistakes(test)):
             mistakes += found
             faulty.add(name)
+    if mistakes and not rules.precisions:
+        mistakes = _pointing_to_builtin(mistakes)
     return program, mistakes, faulty
+
+
+def _pointing_to_builtin(mistakes: list[MistakeError]) -> list[MistakeError]:
+    builtin, _ = load(BUILTIN)
+    sections = builtin.precisions, builtin.functions, builtin.settings, builtin.properties
+    names = {name for section in (*sections, builtin.marks, builtin.rules) for name in section}
+
+    def hinted(mistake: MistakeError) -> MistakeError:
+        found = re.match(r"unknown [\w ]+ `(.*?)`", mistake.message)
+        if not found or found[1] not in names:
+            return mistake
+        return MistakeError(mistake.position, f"{found[0]}; {_EXTEND}")
+
+    return list(map(hinted, mistakes))
 
 
 def _mistakes(test: Test) -> list[MistakeError]:
@@ -60,6 +82,7 @@ def _tests(program: Program) -> Iterator[tuple[str, Test]]:
     rules = program.rules
     for name, code in (*rules.settings.items(), *rules.overrides.items()):
         yield name, partial(program.constant, code)
+    yield "", partial(_all, _stray_setting_tests(program))
     for name in rules.properties:
         yield name, partial(program.compiled_property, "", name)
     for name, function in rules.functions.items():
@@ -78,6 +101,25 @@ def _tests(program: Program) -> Iterator[tuple[str, Test]]:
 def _known(what: str, name: Text, known: Iterable[str]) -> None:
     if name not in known:
         raise MistakeError(name.position, unknown(what, name, known))
+
+
+def _stray_setting_tests(program: Program) -> Iterator[Test]:
+    """A misspelt setting would declare a new one. What gives it away is that nothing reads it."""
+    rules = program.rules
+    names = (name for field in fields(rules) for name in getattr(rules, field.name))
+    own = {n.position.file for n in names if isinstance(n, Text) and not n.position.file.installed}
+    words = Counter(word for file in own for word in re.findall(r"\w+", "\n".join(file.lines)))
+    declared = (n for n in rules.settings if isinstance(n, Text) and n.position.file in own)
+    unread = {name for name in declared if words[name] == 1}
+    known = program.setting_names - unread
+    for name in unread:
+        if get_close_matches(name[:80], known, cutoff=0.8):
+            yield partial(_known, "setting", name, known)
+
+
+def _check_has_precisions(program: Program, entry: Entry) -> None:
+    if entry.ports and not program.rules.precisions:
+        raise MistakeError(entry.op.text.position, f"no precision is defined; {_EXTEND}")
 
 
 def _check_function(program: Program, function: Function) -> object:
@@ -103,6 +145,7 @@ def _entry_tests(program: Program, kind: str, entry: Entry) -> Iterator[Test]:
     yield partial(check_kind, entry.op, signature(entry), kind)
     if kind not in KINDS:
         return
+    yield partial(_check_has_precisions, program, entry)
     claimed = entry.precisions or []
     for precision in claimed:
         yield partial(_known, "precision", precision, program.precisions)

@@ -1,0 +1,52 @@
+import pytest
+
+import qrewrite
+from support.examples import example
+from support.rewriting import rule, rules, write
+
+NARROW = rule("y @ MUL(_, _)", "set: {y.range: 'range(-1, 1)'}", name="narrow", phase="ranges")
+MISSING = rule("MUL(a, k)", "when: item(k) == 1", "replace: a", name="drop_one")
+IDLE = rule("SIN(a)", "enabled: idle", "replace: a", name="idler")
+HEAD = """
+extends: builtin
+settings: {idle: false}
+recipes: [{recipe: plain, needs_ranges: true, settings: {precision: a8w8}}]
+"""
+
+
+@pytest.fixture(scope="module")
+def explained(tmp_path_factory):
+    path = write(tmp_path_factory.mktemp("rules"), rules(NARROW, MISSING, IDLE, head=HEAD))
+    built = example("SIN(TANH(MUL(input([1, 8]), 3.0)))")
+    return lambda name=None: qrewrite.explain(
+        path, built.content, name, data=built.data, recipe="plain"
+    )
+
+
+def test_each_operator_has_its_rules_and_the_source_of_its_scales(explained):
+    mul, tanh, sin = explained().operators
+    fired = {each.rule: each.place for each in mul.attempts}
+    assert fired["narrow"].endswith("rules.yaml:6") and "ops/" in fired["lower.MUL.a8w8"]
+    assert {each.port: each.source for each in mul.scales} == {
+        "a": "range -1 to 1, calibrated",
+        "b": "values from 3 to 3",
+        "y": "range -1 to 1, set by narrow",
+    }
+    sources = {each.port: (each.role.partition("(")[0], each.source) for each in tanh.scales}
+    assert sources["x"][1] == "as MUL made it" and sources["y"] == ("restricted", None)
+    assert (tanh.precision, sin.precision) == ("int8", "float32") and "kernel" in sin.reason
+
+
+def test_a_rule_that_missed_gives_the_guard_and_its_values(explained):
+    [story] = explained("drop_one").operators
+    [attempt] = story.attempts
+    assert story.name == "mul" and attempt.why.startswith("`item(k) == 1` is false: item(k) is 3")
+
+
+def test_a_rule_that_is_off_says_so(explained):
+    assert explained("idler").notes[0].startswith("idler is not enabled, as `idle` is false")
+
+
+def test_an_unknown_name_gets_the_nearest(explained):
+    with pytest.raises(qrewrite.RequestError, match="did you mean `tanh`"):
+        explained("tanhh")
