@@ -44,17 +44,21 @@ functions:
       value: state(t, p, format(int16, 2 ** (bits - 15)))
     - skip: its cell state passes 64, which is all that the integer kernel holds
 
-  # Without a projection, the kernel copies the hidden integers to the result.
+  # Without a projection, the kernel copies the hidden integers to the result. With one, it gets
+  # the sign of their zero point wrong, so they have none.
   hidden(t, p):
     - {when: p.activation == float32, value: none}
-    - {when: root.w_p == none and not compat, value: "fed_back(root.y, p)"}
-    - value: calibrated(root.intermediates[4], p)
+    - {when: compat, value: "calibrated(root.intermediates[4], p)"}
+    - {when: root.w_p == none, value: "fed_back(root.y, p)"}
+    - value: symmetric(range_of(root.intermediates[4]), int8)
   projection_bias(t, p, fw): t and offset(t, p, hidden(t, p), fw)
 
   # The gates need scales only for layer norm. A coupled input gate is never computed.
   gate(t, norm):
     - {when: root.n_f == none, value: none}
-    - value: format(int16, 2 ** -12) if norm == none else calibrated(t, a16w8)
+    - {when: norm == none, value: "format(int16, 2 ** -12)"}
+    # The kernel saturates each partial sum, and calibration sees only the whole.
+    - value: symmetric(absmax(range_of(t)) * (1 if compat else 2), int16)
   lstm_intermediates():
     - {when: precision.activation == float32, value: none}
     - let:
@@ -163,7 +167,6 @@ ops:
             input([5, 2, 4]), *w, *r, random([6]), random([6]), random([6]), *b, random([6, 6]),
             random([6]), *state, *[random([6], 0.5, 1) for _ in w],
             fused_activation_function=TANH, time_major=true)
-        min_sqnr: 20
 
   - op: y @ SVDF(x, w, w_time, b?, h)
     precisions: [a8w8, afw8]

@@ -10,11 +10,14 @@ recipes:
 enabled: compat
 
 functions:
-  # The C++ rounds a constant with one reader again in float, and any other operand in integers.
+  # An operand in its own format. The C++ takes a constant with one reader on to the result's
+  # format in float, multiplying by a reciprocal, and any other operand in integers.
   rounded_once(t):
-    - let: {f: "incoming(t, precision)"}
+    - let:
+        own: decode(encode(t, incoming(t, precision)))
+        step: calibrated(root.y, precision).scale
       when: t.const and t.uses == 1
-      value: decode(encode(t, f))
+      value: round(own * (1 / step)) * step
     - value: restore(cast(t, incoming(t, precision)))
 
 rules:
