@@ -2,8 +2,7 @@
 
 properties:
   recurrent: false  # It has weights and state.
-  # The intermediates that its integer kernel takes scales from.
-  scratch_names: []
+  scaled_intermediates: 0  # How many its integer kernel takes scales from.
 
 functions:
   # Roles. Every kernel here reads one scale for a weight tensor, and gives zeros for more.
@@ -55,7 +54,7 @@ functions:
 
   # The gates need scales only for layer norm. A coupled input gate is never computed.
   gate(t, norm):
-    - {when: root.n_f == none, value: none}
+    - {when: root.n_f == none, value: "t.range and calibrated(t, a8w8)"}
     - {when: norm == none, value: "format(int16, 2 ** -12)"}
     # The kernel saturates each partial sum, and calibration sees only the whole.
     - value: symmetric(absmax(range_of(t)) * (1 if compat else 2), int16)
@@ -126,7 +125,7 @@ ops:
     releases: [1.7.0, 1.10.0, 1.14.0, 2.3.0]
     properties: &lstm_properties
       recurrent: true
-      scratch_names: "['input_gate', 'forget_gate', 'cell_gate', 'output_gate', 'hidden']"
+      scaled_intermediates: 5  # The four gates, and the hidden values before the projection.
     examples:
       - let: &lstm_operands
           w: "[random([6, 4]) for _ in indices(4)]"

@@ -18,12 +18,11 @@ rules:
   # Float kernels ignore intermediates. Calibration finds the ranges that they stand for.
   - rule: add_intermediates
     phase: prepare
-    match: y @ scratch_names()
+    match: y @ scaled_intermediates()
     when:
       - all_float(y) and precision.activation != float32 and supports(root, precision)
-      - len(root.intermediates) < len(root.scratch_names)
-    let: {absent: "slice(root.scratch_names, len(root.intermediates))"}
-    set: {root.intermediates: "[*root.intermediates, *[scratch(name) for name in absent]]"}
+      - len(root.intermediates) < root.scaled_intermediates
+    set: {root.intermediates: "padded_intermediates(root, root.scaled_intermediates)"}
     examples:
       - let: &operands
           w: "[random([3, 4]) for _ in indices(4)]"

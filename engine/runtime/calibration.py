@@ -13,6 +13,7 @@ from ..ir.model import Model
 from ..numerics.format import Range
 from ..numerics.statistics import Extent, Probe, SecondMoments
 from ..tflite.reader import read
+from ..tflite.schema import called_graphs
 from ..tflite.writer import to_bytes
 from .child.observe import Findings, Mapped, Plan, Replay, observe
 from .interface import entries
@@ -47,7 +48,9 @@ class _Measurement:
         self._probes = {tensor: list(wanted[tensor]) for tensor in self._spots if tensor in wanted}
         for tensor in self._probes:
             self._measure_constant(tensor)
-        entered = {entry.graph for entry in entries(self._model)}
+        operators = (operator for graph in self._model.graphs for operator in graph.operators)
+        called = {index for operator in operators for index in called_graphs(operator)}
+        entered = {entry.graph for entry in entries(self._model)} - called
         outer: dict[Tensor | Operator, int] = {}
         inner: list[Tensor | Operator] = []
         for index, graph in enumerate(self._model.graphs):

@@ -14,6 +14,7 @@ from ..ir.edit import Editor
 from ..ir.graph import Graph, Operator, Tensor
 from ..ir.model import Model
 from ..numerics.format import Range
+from ..rewrite.builtins.state import padded_intermediates
 
 FORMAT, VERSION = "qrewrite-statistics", 1
 MAX_BYTES, MAX_INTERMEDIATES = 256 << 20, 64
@@ -96,11 +97,7 @@ def check_origin(statistics: Statistics, model: Model, source: str) -> None:
 
 def _extend_intermediates(operator: Operator, count: int) -> None:
     assert operator.graph
-    added = [
-        Tensor(f"{operator.name}/intermediate_{place}", "float32", (0,), has_rank=True)
-        for place in range(len(operator.intermediates), count)
-    ]
-    Editor(operator.graph).set_intermediates(operator, [*operator.intermediates, *added])
+    Editor(operator.graph).set_intermediates(operator, [*padded_intermediates(operator, count)])
 
 
 def fingerprint(model: Model) -> str:

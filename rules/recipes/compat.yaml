@@ -20,6 +20,12 @@ functions:
       value: round(own * (1 / step)) * step
     - value: restore(cast(t, incoming(t, precision)))
 
+  claimed_format(c):
+    - let: {span: absmax(stored_range(c)), axis: root.output_axis}
+      when: root.layer and c == root.w and per_channel
+      value: symmetric(full([c.shape[axis]], span), int8, axis)
+    - value: symmetric(stored_range(c), int8)
+
 rules:
   # Each operand takes a format of its own first, and only then the result's.
   - rule: round_joined_operands_twice
@@ -57,3 +63,17 @@ rules:
     examples:
       - {recipe: compat, let: {x: "input([2, 8])"}, graph: "[RELU(x), SIN(x)]"}
       - {recipe: compat, let: {x: "input([2, 8])"}, graph: "[RELU(x), TANH(x)]", fires: false}
+
+  # Where the model records a range for a constant, the C++ takes its word over the values.
+  - rule: trust_stored_range_of_constant
+    phase: round
+    match: $op(*xs, **_)
+    let:
+      claimed: >-
+        [c for c in flatten(xs) if c.const and all_float(c) and c.grid == none
+         and stored_range(c) not in [none, c.range]]
+    when: claimed != []
+    set: {claimed.grid: "[claimed_format(c) for c in claimed]"}
+    examples:
+      - {recipe: compat, graph: "ADD(input([2, 8]), ranged(random([8]), -2, 2))"}
+      - {recipe: compat, graph: "ADD(input([2, 8]), random([8]))", fires: false}

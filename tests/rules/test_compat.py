@@ -1,5 +1,6 @@
 """The `compat` recipe beside the C++ quantizer, from the same stored ranges."""
 
+import os
 import random
 
 import numpy as np
@@ -17,7 +18,7 @@ CALIBRATED = SHARED / "corpus" / "calibrated"
 MODES = {
     "int8": ({}, {}),
     "int16": ({"precision": "a16w8"}, {"activation": "int16", "bias": "int64"}),
-    "per-tensor": ({"per_channel": False}, {"per_channel": False}),
+    "int8 ports": ({"input_type": "int8", "output_type": "int8"}, {"interface": "int8"}),
     "uint8 ports": ({"input_type": "uint8", "output_type": "uint8"}, {"interface": "uint8"}),
 }
 
@@ -59,10 +60,12 @@ def test_real_models_give_the_same_bits(name):
         "broadcast_to",
         "concat",
         "custom_op",
+        "fc",
         "gather_nd",
         "maximum",
         "minimum",
         "mixed",
+        "mixed16x8",
         "multi_input_add_reshape",
         "pack",
         "single_avg_pool_min_minus_5_max_plus_5",
@@ -106,7 +109,8 @@ STEPS = [
     "FULLY_CONNECTED(A, random([4, 4]), random([4]), keep_num_dims=true)",
     f"AVERAGE_POOL_2D(A, filter_height=2, filter_width=2, {SLIDING})",
     f"MAX_POOL_2D(A, filter_height=2, filter_width=2, {SLIDING})",
-    f"SLICE(CONCATENATION(A, B, random({SHAPE}), axis=1) like [1, 12, 4, 4], [0, 3, 0, 0], {SHAPE})",
+    f"SLICE(CONCATENATION(A, B, random({SHAPE}), axis=1) like [1, 12, 4, 4],"
+    f" [0, 3, 0, 0], {SHAPE})",
     "TRANSPOSE(A, [0, 2, 1, 3])",
     "ADD(A, B)",
     "ADD(A, random([4]))",
@@ -137,8 +141,23 @@ def random_graph(seed):
     return example(f"[{', '.join(unread)}]", **let)
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_random_graphs(seed):
-    built = random_graph(seed)
+def with_ranges(built):
     feeds = [list(row) for row in zip(*built.data.values(), strict=True)]
-    assert_same_dataflow(oracle.calibrated(built.content, feeds), list(MODES)[seed % len(MODES)])
+    return oracle.calibrated(built.content, feeds)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("QREWRITE_SEEDS", "24"))))
+def test_random_graphs(seed):
+    assert_same_dataflow(with_ranges(random_graph(seed)), list(MODES)[seed % len(MODES)])
+
+
+def test_one_scale_for_all_channels():
+    content = with_ranges(example(STEPS[0].replace("(A", f"(input({SHAPE})")))
+    ours, theirs = compat(content, per_channel=False), oracle.quantized(content, per_channel=False)
+    assert oracle.dataflow(ours) == oracle.dataflow(theirs)
+
+
+def test_an_int32_bias_beside_int16():
+    content = with_ranges(example(STEPS[0].replace("(A", f"(input({SHAPE})")))
+    ours = compat(content, precision="a16w8", bias_type="int32")
+    assert oracle.dataflow(ours) == oracle.dataflow(oracle.quantized(content, activation="int16"))

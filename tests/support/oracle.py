@@ -55,4 +55,6 @@ def _operand(tensor, numbers):
 
 def _type(tensor):
     format = tensor.format
-    return f"{tensor.dtype}{format.scale.tolist()}{format.zero.tolist()}" if format else tensor.dtype
+    return (
+        f"{tensor.dtype}{format.scale.tolist()}{format.zero.tolist()}" if format else tensor.dtype
+    )

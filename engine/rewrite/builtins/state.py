@@ -10,16 +10,19 @@ from ...numerics.format import Format
 from ...tflite.schema import called_graphs
 from ..drafts import fresh
 from ..frame import Context, Frame
-from ..values import show
+from ..values import listed, show
 from .registry import builtin
 
 _Keys = Callable[[Model, Operator], set[Hashable]]
 
 
 @builtin
-def scratch(name: str) -> Tensor:
-    """An empty float32 tensor, for an operator's `intermediates`."""
-    return Tensor(name, "float32", (0,), has_rank=True)
+def padded_intermediates(operator: Operator, count: int) -> tuple[Tensor, ...]:
+    """An operator's intermediates, with empty float32 ones added until there are so many."""
+    places = listed(range(len(operator.intermediates), count))
+    names = (f"{operator.name}/intermediate_{place}" for place in places)
+    added = (Tensor(name, "float32", (0,), has_rank=True) for name in names)
+    return (*operator.intermediates, *added)
 
 
 @builtin

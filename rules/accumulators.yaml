@@ -1,0 +1,48 @@
+# Beside int16 activations, a layer sums in its bias's type. With no bias some kernels sum in 32
+# bits, which is why rules/lowering.yaml supplies one.
+
+functions:
+  # The largest sum that any input can bring about, for each channel, in steps of the accumulator.
+  worst_sums(x, w, b):
+    - let:
+        axis: root.output_axis
+        step: max(absmax(w, axis), 2 ** -56) / 127
+        others: "[i for i in indices(w.rank) if i != axis]"
+        weights: sum(abs(w), others) / step + w.size / w.shape[axis] / 2
+        offset: 0 if b == none else abs(b) / (step * incoming(x, precision).scale)
+      value: weights * 2 ** 15 + offset
+
+rules:
+  - rule: refuse_unknown_bias_type
+    phase: select
+    enabled: bias_type != none and precision.activation != float32
+    optional: true
+    match: layer()
+    check:
+      - that: bias_type in [int32, precision.bias]
+        error: >-
+          its bias cannot be {bias_type}; kernels take int32, or int64 with the recipe int16x8
+    examples:
+      graph: FULLY_CONNECTED(input([1, 4]), random([2, 4]), random([2]))
+      settings: {bias_type: int64}
+      error: cannot be int64
+
+  # A wider sum gives the same result wherever the narrow one would not have wrapped.
+  - rule: widen_bias_against_overflow
+    phase: lower
+    priority: 5
+    enabled: bias_type == int32
+    match: layer(x=x, w=w @ const, b=b? @ const)
+    when:
+      - precision.activation == int16 and all_float(x, w)
+      - root.quantized_bias_type == none or any(worst_sums(x, w, b) >= 2 ** 31)
+    check:
+      - that: false
+        warn: its bias is int64, as its sums could overflow int32 or its kernel takes no other
+    set: {root.bias_type: int64}
+    examples:
+      - graph: FULLY_CONNECTED(input([1, 2048], 0.5, 1), random([2, 2048], 0.5, 1), random([2]))
+        settings: {precision: a16w8, bias_type: int32}
+      - graph: FULLY_CONNECTED(input([1, 64], 0.5, 1), random([2, 64], 0.5, 1), random([2]))
+        settings: {precision: a16w8, bias_type: int32}
+        fires: false
