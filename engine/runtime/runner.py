@@ -1,5 +1,6 @@
 """One reusable child process for everything that runs a model, since runtimes abort on some."""
 
+import errno
 import os
 import pickle
 import re
@@ -13,7 +14,7 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import IO, Any, Self, TypeVar, TypeVarTuple
 
 from ..errors import ModelError, RequestError
@@ -22,6 +23,7 @@ Progress = Callable[[str, int, int], None]  # A label, how much is done, and out
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _CHATTER = re.compile(r"\s*$|INFO|VERBOSE|WARNING|[IW]\d{4} ")
 
 
@@ -54,10 +56,15 @@ class Runner:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object = None, error: object = None, trace: object = None) -> None:
         self._stop()
         if folder := vars(self).pop("_folder", None):
             folder.cleanup()
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise RequestError(
+                f"cannot write working files in {gettempdir()}: {error.strerror}. "
+                "Make room there, or set TMPDIR to another folder"
+            ) from None
 
     @cached_property
     def _folder(self) -> TemporaryDirectory[str]:

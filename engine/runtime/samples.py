@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import NamedTemporaryFile, gettempdir
+from tempfile import NamedTemporaryFile
 
-from ..errors import DataError
 from ..ir.model import Model
 from .images import ImageOptions
 from .interface import Entry, entries, has_resources
@@ -32,18 +31,12 @@ class _SpoolFile:
 
     def append(self, sample: Sample) -> Record:
         offset = self._file.tell()
-        try:
-            pickle.dump(sample, self._file, pickle.HIGHEST_PROTOCOL)
-            self._file.flush()
-        except OSError as error:
-            raise DataError(
-                f"cannot keep a working copy of the samples in {gettempdir()}: {error.strerror}. "
-                "Make room there, or set TMPDIR to another folder"
-            ) from None
+        pickle.dump(sample, self._file, pickle.HIGHEST_PROTOCOL)
+        self._file.flush()
         return Record(offset, sample.entry, len(sample.steps), sample.is_sequence)
 
     def close(self) -> None:
-        with suppress(OSError):  # Only what `append` has already reported can be left unwritten.
+        with suppress(OSError):  # Only what `append` has already raised on can be left unwritten.
             self._file.close()
 
 

@@ -26,8 +26,11 @@ SHRUNK_AT_MOST = 12  # For one property and recipe, as one fault may fail every 
 
 def failure(built, recipe):
     """The first property that does not hold, and why."""
-    stage = "runs"
+    stage = "prepared"
     try:
+        if recipe == "int8":
+            properties.assert_prepared_alike(built)
+        stage = "runs"
         result = properties.rewritten(built, recipe)
         stage = "lossless"
         properties.assert_lossless(result)

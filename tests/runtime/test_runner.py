@@ -119,3 +119,8 @@ def test_no_child_or_file_outlives_its_parent(tmp_path, fault):
         parent.send_signal(fault)
     assert soon(lambda: not is_alive(pid))
     assert not any(Path(file).exists() for file in files)
+
+
+def test_a_full_disk_is_explained():
+    with pytest.raises(RequestError, match=r"No space left.*TMPDIR"), Runner():
+        Path("/dev/full").write_text("a working file")

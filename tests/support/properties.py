@@ -4,11 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from qrewrite.api.configuration import configure
 from qrewrite.api.examples import excerpt, saved
+from qrewrite.api.measuring import Measurer
+from qrewrite.api.pipeline import Pipeline
 from qrewrite.ir.constant import literal
 from qrewrite.ir.graph import Operator
 from qrewrite.ir.model import Model
 from qrewrite.ir.text import render
+from qrewrite.language.phases import Phase
 from qrewrite.runtime.comparison import outputs
 from qrewrite.runtime.interface import entries
 from qrewrite.tflite.reader import read
@@ -17,6 +21,7 @@ from qrewrite.tflite.writer import to_bytes
 from .applying import applied
 from .examples import builtin, runner
 
+EXACT = 60  # In dB. Folding constants moves the last digits.
 ENOUGH = 15  # An SQNR in dB that no wrong scale or operand reaches.
 SLACK = 15  # How far below plain rounding a result may be. Some kernels have fixed scales.
 MARGINS = 1.05, 1.37, 1.9, 2.7  # Several grids, so that no value survives rounding by luck.
@@ -44,6 +49,15 @@ def assert_lossless(content):
 
 def assert_settled(built, recipe, result):
     assert render(read(rewritten(built, recipe, result))) == render(read(result))
+
+
+def assert_prepared_alike(built):
+    """The rules that prepare a model for int8 keep its float results."""
+    model, samples = built.model, built.samples
+    pipeline = Pipeline(configure(builtin(), "int8"), model, Measurer(runner(), samples))
+    prepared = pipeline.run(until=Phase.PREPARE).model
+    scores = _scores(_results(model, samples), _results(prepared, samples))
+    assert min(scores) > EXACT, f"{scores} dB"
 
 
 def assert_close(built, recipe, result):
