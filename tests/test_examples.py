@@ -47,3 +47,26 @@ def test_example(case, bench, snapshot):
 def test_no_snapshot_is_stale():
     """Syrupy's own search for unused snapshots is off under xdist."""
     assert {path.name for path in SNAPSHOTS.glob("*")} <= {case.name + SUFFIX for case in CASES}
+
+
+def test_every_rule_has_an_example_and_every_guard_a_near_miss():
+    def lacks(rule, fires):
+        return not any(example.fires == fires for example in rule.examples)
+
+    rules = builtin().rules.rules
+    assert [name for name, rule in rules.items() if lacks(rule, fires=True)] == []
+    assert [name for name, rule in rules.items() if rule.when and lacks(rule, fires=False)] == []
+
+
+def test_every_precision_that_an_entry_claims_has_an_example():
+    program, untested = builtin(), []
+    for kind, entry in program.rules.ops.items():
+        claimed = program.catalogue.precisions(kind)
+        tested = {
+            precision
+            for example in entry.examples
+            if example.fires
+            for precision in example.precisions or claimed
+        }
+        untested += [f"{kind} {precision}" for precision in claimed if precision not in tested]
+    assert untested == []

@@ -80,10 +80,10 @@ def explain(
 def _story(story: "OperatorStory") -> Iterator[str]:
     state = ": ".join(filter(None, [story.precision, story.reason]))
     yield printable(f"{story.kind} {story.name}" + (state and f" ({state})"))
-    for attempt in story.attempts:
-        yield _attempt(attempt, story.kind)
+    yield from (_attempt(each, story.kind) for each in story.attempts if each.fired)
     if story.scales:
         yield table(map(_scale, story.scales), indent=2)
+    yield from (_attempt(each, story.kind) for each in story.attempts if not each.fired)
 
 
 def _attempt(attempt: "Attempt", kind: str) -> str:

@@ -20,6 +20,8 @@ from .yaml_tree import Items
 FORMAT_VERSION = 1
 ANY_PRECISION = "default"
 
+_JSON_VALUES = ["string", "number", "boolean", "array"]
+
 
 def _text(value: Any) -> Text:
     if value is None:
@@ -54,7 +56,7 @@ Word = Annotated[Text, PlainValidator(_text), WithJsonSchema({"type": ["string",
 Expression = Annotated[
     Code,
     PlainValidator(lambda value: Code(_source(value))),
-    WithJsonSchema({"type": ["string", "number", "boolean", "array"]}),
+    WithJsonSchema({"type": _JSON_VALUES, "items": {"type": _JSON_VALUES}}),
 ]
 Pattern = Annotated[
     Code,
@@ -103,7 +105,9 @@ class Check(Spec):
 
 
 class Subgraph(Spec):
-    let: Bindings = Field({}, description="Named tensors; `input(shape)` makes an input.")
+    let: Bindings = Field(
+        {}, description="Named values, in order. A tensor takes its name from here."
+    )
     graph: Expression = Field(description="The output, or a list of them.")
 
 
@@ -113,8 +117,8 @@ class Example(Subgraph):
     name: Word | None = Field(None, description="For its snapshot; by default, its number.")
     subgraphs: list[Subgraph] = Field([], description="Subgraphs 1 and up.")
     recipe: Word | None = Field(None, description="By default, one with no accuracy rules.")
-    target: Word | None = None
-    settings: Bindings = {}
+    target: Word | None = Field(None, description="Whose limits apply, and whose runtimes run it.")
+    settings: Bindings = Field({}, description="As given by `--set`.")
     precisions: Words | None = Field(None, description="By default, all that the entry claims.")
     fires: bool = Field(True, description="False for a near miss, which must be left alone.")
     error: Word | None = Field(None, description="Part of the message that must stop the run.")
@@ -132,13 +136,13 @@ Examples = Annotated[
 
 class Rule(Spec):
     rule: Word = Field(description="A unique name. Reusing one from `extends` replaces it.")
-    phase: Phase
+    phase: Phase = Field(description="When it runs.")
     priority: int = Field(0, description="The highest wins.")
     enabled: Guards = Field([], description="Conditions on the run's settings.")
     match: Clauses = Field(min_length=1, description="Patterns; the first is `root`.")
-    when: Guards = []
+    when: Guards = Field([], description="Conditions on the match, all of which must hold.")
     observe: Bindings = Field({}, description="Statistics to take on the calibration data.")
-    check: list[Check] = []
+    check: list[Check] = Field([], description="Conditions that `error`, `warn` or `skip`.")
     let: Bindings = Field({}, description="Named values, computed when first used.")
     set: Bindings = Field({}, description="Attributes to change, such as `root.precision`.")
     replace: Annotated[Bindings, _short("root", Bindings)] = Field(
@@ -146,7 +150,7 @@ class Rule(Spec):
     )
     because: Word | None = Field(None, description="Why it changes a precision, for the summary.")
     optional: bool = Field(False, description="Lets a `select` rule match nothing.")
-    examples: Examples = []
+    examples: Examples = Field([], description="Graphs where it fires, and near misses.")
 
     @model_validator(mode="after")
     def _does_something(self) -> Self:
@@ -177,16 +181,16 @@ class Entry(Spec):
         {}, description="A role for each port that is quantized, or one per precision."
     )
     precisions: Words | None = Field(None, description="By default, all with integer activations.")
-    quantizable: bool = True
+    quantizable: bool = Field(True, description="False keeps it float, and needs a `reason`.")
     reason: Word | None = Field(None, description="Why it lacks a precision.")
     check: list[Check] = Field([], description="Limits of its kernels; `f_x` is the format of x.")
     options: Bindings = Field({}, description="Options to set when it is lowered.")
-    commutative: bool = False
+    commutative: bool = Field(False, description="Patterns try its two operands in both orders.")
     stateful: bool = Field(False, description="It may not be shared, or dropped when unread.")
     version: Expression | None = Field(None, description="The least that fits types and options.")
     releases: Words = Field([], description="The first runtime release of versions 1, 2, ...")
     properties: Bindings = Field({}, description="Facts for rules to match on.")
-    examples: Examples = []
+    examples: Examples = Field([], description="Graphs to try at each precision.")
 
     @model_validator(mode="after")
     def _explains_itself(self) -> Self:
@@ -221,18 +225,18 @@ class Target(Spec):
 class RuleFile(Spec):
     """A qrewrite rule file."""
 
-    version: int = Field(FORMAT_VERSION, ge=1, description="Of the file format.")
+    version: int = Field(FORMAT_VERSION, ge=1, description="The version of the file format.")
     extends: Words = Field([], description="`builtin`, or paths relative to this file.")
     disable: Words = Field([], description="Rules and operators to drop from what it extends.")
     enabled: Guards = Field([], description="Conditions for every rule of this file.")
     settings: Bindings = Field({}, description="Values that a recipe or a rule may change.")
     marks: Bindings = Field({}, description="Attributes that rules may set on tensors.")
     properties: Bindings = Field({}, description="Attributes that entries may give operators.")
-    precisions: dict[Word, Bindings] = {}
+    precisions: dict[Word, Bindings] = Field({}, description="Named sets of types, for roles.")
     functions: dict[
         Word, Annotated[list[Case], BeforeValidator(_cases, list[Case] | Case | Expression)]
-    ] = {}
-    ops: list[Entry] = []
-    rules: list[Rule] = []
-    recipes: list[Recipe] = []
-    targets: list[Target] = []
+    ] = Field({}, description="`name(parameters)`, with an expression or a list of cases.")
+    ops: list[Entry] = Field([], description="One entry for each operator.")
+    rules: list[Rule] = Field([], description="Rewrites.")
+    recipes: list[Recipe] = Field([], description="Sets of settings, for `--recipe`.")
+    targets: list[Target] = Field([], description="Runtimes and their limits, for `--target`.")

@@ -59,8 +59,8 @@ def test_a_failing_example_is_never_snapshotted(tmp_path):
 
 
 def test_an_unknown_name_gets_the_nearest():
-    with pytest.raises(qrewrite.RequestError, match="did you mean `CONV_2D`"):
-        qrewrite.run_examples("builtin", ["conv2d"])
+    with pytest.raises(qrewrite.RequestError, match="did you mean `SOFTMAX`"):
+        qrewrite.run_examples("builtin", ["softmx"])
 
 
 @pytest.mark.parametrize(

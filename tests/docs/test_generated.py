@@ -1,0 +1,117 @@
+"""The files and tables that follow from the code. `pytest --snapshot-update` writes them anew."""
+
+import inspect
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import qrewrite
+from qrewrite.api.example_tensors import Leaves
+from qrewrite.api.schemas import rule_file_schema
+from qrewrite.language.schema import Entry, Example, Rule, RuleFile
+from qrewrite.rewrite.builtins import BUILTINS
+from qrewrite.rewrite.builtins.registry import Builtin
+from qrewrite.rewrite.values import show
+
+ROOT = Path(__file__).parents[2]
+STALE = "is stale; run `pytest tests/docs/test_generated.py --snapshot-update`"
+
+
+def table(*rows):
+    lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
+    return "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]])
+
+
+def operators():
+    found = [each for each in qrewrite.operators("builtin") if each.place]
+    rows = [
+        [each.kind, *(", ".join(has) or "-" for has in each.targets.values()), "; ".join(each.gaps)]
+        for each in found
+    ]
+    return table(["Operator", *found[0].targets, "Gaps"], *rows)
+
+
+def unknown_operators():
+    return ", ".join(each.kind for each in qrewrite.operators("builtin") if not each.place) + "."
+
+
+def functions(named):
+    def parameter(each):
+        stars = {each.VAR_POSITIONAL: "*", each.VAR_KEYWORD: "**"}.get(each.kind, "")
+        return stars + each.name + ("" if each.default is each.empty else f"={show(each.default)}")
+
+    rows = [
+        [
+            f"`{name}({', '.join(map(parameter, builtin.signature.parameters.values()))})`",
+            " ".join(inspect.getdoc(builtin.function).split()),
+        ]
+        for name, builtin in named.items()
+    ]
+    return table(["Function", "Gives"], *rows)
+
+
+def builtins():
+    parts = []
+    for module in sorted({inspect.getmodule(b.function) for b in BUILTINS.values()}, key=str):
+        own = {n: b for n, b in BUILTINS.items() if inspect.getmodule(b.function) is module}
+        parts += [module.__doc__.splitlines()[0], functions(dict(sorted(own.items())))]
+    return "\n\n".join(parts)
+
+
+def leaves():
+    return functions({name: Builtin(getattr(Leaves(), name)) for name in Leaves.FUNCTIONS})
+
+
+def keys(spec):
+    return table(
+        ["Key", "Meaning"], *([f"`{k}`", v.description] for k, v in spec.model_fields.items())
+    )
+
+
+def new_entry():
+    [text] = re.findall(
+        r"  - op: y @ ELU.*\n(?:    .*\n)+", (ROOT / "ops/activations.yaml").read_text()
+    )
+    return added(text)
+
+
+def added(text):
+    return "```diff\n" + "".join(f"+{line}\n" for line in text.splitlines()) + "```"
+
+
+PARTS = [
+    ("docs/operators.md", "operators", operators),
+    ("docs/operators.md", "unknown operators", unknown_operators),
+    ("docs/rule-language.md", "builtins", builtins),
+    ("docs/rule-language.md", "leaves", leaves),
+    ("docs/rule-language.md", "file keys", lambda: keys(RuleFile)),
+    ("docs/rule-language.md", "rule keys", lambda: keys(Rule)),
+    ("docs/rule-language.md", "example keys", lambda: keys(Example)),
+    ("docs/adding-an-operator.md", "entry keys", lambda: keys(Entry)),
+    ("CONTRIBUTING.md", "entry", new_entry),
+    ("CONTRIBUTING.md", "snapshot", lambda: added((ROOT / "snapshots/ELU.snap").read_text())),
+]
+
+
+@pytest.fixture
+def assert_holds(request):
+    def check(path, text):
+        if request.config.getoption("--snapshot-update"):
+            path.write_text(text)
+        assert path.read_text() == text, f"{path.name} {STALE}"
+
+    return check
+
+
+@pytest.mark.parametrize(("page", "name", "make"), PARTS, ids=[name for _, name, _ in PARTS])
+def test_generated_part(assert_holds, page, name, make):
+    start, end = f"<!-- generated: {name} -->\n", "<!-- end -->"
+    before, rest = (ROOT / page).read_text().split(start)
+    assert_holds(ROOT / page, f"{before}{start}{make()}\n{rest[rest.index(end) :]}")
+
+
+def test_json_schema(assert_holds):
+    schema = json.dumps(rule_file_schema(), indent=2) + "\n"
+    assert_holds(ROOT / "grammar/rules.schema.json", schema)
