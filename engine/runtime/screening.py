@@ -27,6 +27,7 @@ class _Look(NamedTuple):
     range: Range
     fault: str | None  # NaN or infinity.
     has_minus_infinity: bool
+    is_mask: bool = False
 
     @property
     def peak(self) -> float:
@@ -102,12 +103,24 @@ class Screen:
                 )
 
     def _check_scales(self, skipped: dict[int, str]) -> None:
-        for (place, index), looks in self._looks.items():
-            if ranges := [look.range for look in looks if look.place not in skipped]:
-                entry = self._interface[place]
-                seen = Range(min(low for low, _ in ranges), max(high for _, high in ranges))
-                if doubt := scale_doubt(self._model, entry, entry.inputs[index], seen):
+        for place, entry in enumerate(self._interface):
+            spans = [self._span(place, index, skipped) for index in range(len(entry.inputs))]
+            if spans and all(seen and seen.min == seen.max for seen in spans):
+                self._warn(
+                    f"input {entry.inputs[0].name!r} has the same value throughout the data, which "
+                    "says nothing of real inputs. Check how the samples were made"
+                )
+                continue
+            for slot, seen in zip(entry.inputs, spans, strict=True):
+                if doubt := seen and scale_doubt(self._model, entry, slot, seen):
                     self._warn(doubt)
+
+    def _span(self, entry: int, index: int, skipped: dict[int, str]) -> Range | None:
+        looks = self._looks.get((entry, index), [])
+        ranges = [look.range for look in looks if look.place not in skipped]
+        if not ranges or any(look.is_mask for look in looks):
+            return None
+        return Range(min(low for low, _ in ranges), max(high for _, high in ranges))
 
 
 def _look(place: int, values: Array) -> _Look:
@@ -118,7 +131,7 @@ def _look(place: int, values: Array) -> _Look:
         return _Look(place, Range(low, high), None, False)
     rest = values[values > low]
     if not rest.any():  # Nothing but zeros and one huge negative value is a mask.
-        return _Look(place, Range(0, 0), None, False)
+        return _Look(place, Range(0, 0), None, False, is_mask=True)
     least = float(rest.min()) if low == -inf else low
     return _Look(place, Range(least, high), None, low == -inf)
 

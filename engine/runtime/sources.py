@@ -67,8 +67,8 @@ class Source:
         inputs = {slot.name for entry in self._interface for slot in entry.inputs}
         keys = {None, *(entry.key for entry in self._interface)} - inputs
         return bool(data) and all(
-            key in keys and isinstance(items, Iterable) and not isinstance(items, Mapping)
-            for key, items in data.items()
+            key in keys and isinstance(data[key], Iterable) and not isinstance(data[key], Mapping)
+            for key in data
         )
 
     def _say(self, warning: str) -> None:

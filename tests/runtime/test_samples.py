@@ -103,7 +103,8 @@ def test_whole_numbers_of_any_type_feed_an_integer_input():
 
 
 def test_a_quantized_input_takes_its_stored_values_too():
-    np.testing.assert_allclose(fed(np.full((10, 4), 127, np.int8), tiny.integer_dense())[0], 1)
+    stored = np.int8([[[127, 0, -127, 0]]] * 10)
+    np.testing.assert_allclose(fed(stored, tiny.integer_dense())[0], stored / 127)
 
 
 def test_labels_beside_the_inputs_are_ignored_aloud():

@@ -78,6 +78,17 @@ def test_ids_have_no_scale():
     assert screened(np.array([[1, 2]] * 20 + [[30000, 1]]), tiny.lookup()) == ([], [])
 
 
+def test_a_set_of_zeros_is_no_calibration():
+    assert "same value throughout" in screened(np.zeros((20, 4)))[1][0]
+
+
+def test_one_constant_input_among_others_is_normal():
+    warnings = []
+    data = {"a": noise(20, 4), "b": np.zeros((20, 4))}
+    load_samples(data, tiny.difference(), warn=warnings.append)
+    assert not warnings
+
+
 def test_too_few_samples():
     assert "only 3 samples" in screened(noise(3, 4))[1][0]
 

@@ -62,7 +62,8 @@ def serve(directory: str, timeout: float) -> None:
             task, arguments = pickle.loads(request)
             parent.send("result", task(parent.tick, *arguments))
         except Exception as error:
-            parent.send("error", str(error) or type(error).__name__)
+            silence = f"{type(error).__name__} with no reason given, perhaps for lack of memory"
+            parent.send("error", str(error) or silence)
         faulthandler.cancel_dump_traceback_later()
 
 
