@@ -1,10 +1,13 @@
 """Writes a rewritten model, once the target's runtimes have accepted it."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import ModelError, RequestError
 from ..ir.model import Model
+from ..rewrite.catalogue import is_integer
+from ..rewrite.program import PRECISION
 from ..rewrite.values import show
 from ..runtime.comparison import Score
 from ..runtime.verification import Verdict, check_runs
@@ -16,6 +19,7 @@ from .search import Choice
 from .sources import PathLike
 from .summary import Summary
 
+_LISTED = 10
 _SAMPLES_TO_VERIFY = 2
 _SAMPLES_TO_SCORE, _SAMPLES_TO_SCORE_LARGE, _LARGE_BYTES = 64, 8, 4 << 20
 
@@ -34,9 +38,9 @@ def destination(job: Job, output: PathLike | None) -> Path | None:
 
 def deliver(job: Job, choice: Choice, path: Path | None, verify: bool) -> Summary:
     model, configuration, score = choice.outcome.model, job.configuration, choice.score
-    departures = census.departures(model, configuration)
+    operators, departures = census.count(model), census.departures(model, configuration)
     if configuration.settings.get("allow_float") is False:
-        _refuse_float(departures)
+        _refuse_float(job, operators, departures)
     written = path or job.runner.scratch(".tflite")
     with replacing(written) as draft:
         with draft.open("wb") as file:
@@ -51,7 +55,7 @@ def deliver(job: Job, choice: Choice, path: Path | None, verify: bool) -> Summar
         model=None if path else written.read_bytes(),
         bytes_before=job.size,
         bytes_after=size,
-        operators=census.count(model),
+        operators=operators,
         departures=departures,
         sqnr=score.sqnr if score and score.by_output else None,
         sqnr_by_output={each.name: each.sqnr for each in score.by_output} if score else {},
@@ -64,13 +68,23 @@ def deliver(job: Job, choice: Choice, path: Path | None, verify: bool) -> Summar
     )
 
 
-def _refuse_float(departures: list[census.Departure], shown: int = 10) -> None:
-    floats = [each for each in departures if each.precision == census.FLOAT32]
-    if floats:
-        lines = [f"  {each.kind} {each.name!r}: {each.reason}" for each in floats[:shown]]
-        lines += [f"  and {len(floats) - shown} more"] * (len(floats) > shown)
-        heading = "these operators would stay float; drop --no-float, or remove them from the model"
-        raise RequestError("\n".join([f"{heading}:", *lines]))
+def _refuse_float(job: Job, precisions: Iterable[str], departures: list[census.Departure]) -> None:
+    if not any(map(_computes_in_float, precisions)):
+        return
+    if not is_integer(job.configuration.settings[PRECISION]):
+        raise RequestError(
+            f"the recipe {job.configuration.recipe.recipe} keeps activations in float; drop "
+            "--no-float, or use int8 or int16x8, with samples from --data"
+        )
+    floats = [each for each in departures if _computes_in_float(each.precision)]
+    lines = [f"  {each.kind} {each.name!r}: {each.reason}" for each in floats[:_LISTED]]
+    lines += [f"  and {len(floats) - _LISTED} more"] * (len(floats) > _LISTED)
+    heading = "these operators would stay float; drop --no-float, or remove them from the model"
+    raise RequestError("\n".join([f"{heading}:", *lines]))
+
+
+def _computes_in_float(precision: str) -> bool:
+    return precision == census.FLOAT32 or precision.endswith("weights")
 
 
 def _verify(job: Job, path: Path, model: Model) -> list[str]:

@@ -63,6 +63,8 @@ def test_image_flags_that_mean_the_same_give_the_same_model(folder):
         ("--data missing.npz", 1, "missing.npz"),
         ("--recipe int9", 1, "did you mean `int8`"),
         ("--recipe int8", 1, "needs ranges"),
+        ("--no-float", 1, "the recipe dynamic keeps activations in float"),
+        ("--no-float --data calib.npz --recipe compat --skip conv2", 1, "'conv2': --skip names it"),
         ("--set presicion=a8w8", 1, "did you mean `precision`"),
         ("--set precision=(", 1, "--set:1:"),
         ("--runtime new", 1, "such as 2.13"),
