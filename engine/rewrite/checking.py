@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
 from difflib import get_close_matches
-from functools import partial
+from functools import cache, partial
 
 from ..language.loader import BUILTIN, load
-from ..language.ruleset import Function, signature
+from ..language.ruleset import Function, RuleSet, signature
 from ..language.schema import ANY_PRECISION, Entry, Recipe, Rule, Target
 from ..language.source import MistakeError, MistakesError, Text, unknown
 from .attributes import defaults_of
@@ -44,23 +44,25 @@ def examine(
         if not is_trusted and (found := _mistakes(test)):
             mistakes += found
             faulty.add(name)
-    if mistakes and not rules.precisions:
-        mistakes = _pointing_to_builtin(mistakes)
+    if not rules.precisions:
+        mistakes = list(map(_pointing_to_builtin, mistakes))
     return program, mistakes, faulty
 
 
-def _pointing_to_builtin(mistakes: list[MistakeError]) -> list[MistakeError]:
-    builtin, _ = load(BUILTIN)
-    sections = builtin.precisions, builtin.functions, builtin.settings, builtin.properties
-    names = {name for section in (*sections, builtin.marks, builtin.rules) for name in section}
+def _pointing_to_builtin(mistake: MistakeError) -> MistakeError:
+    found = re.match(r"unknown [\w ]+ `(.*?)`", mistake.message)
+    if not found or found[1] not in _builtin_names():
+        return mistake
+    return MistakeError(mistake.position, f"{found[0]}; {_EXTEND}")
 
-    def hinted(mistake: MistakeError) -> MistakeError:
-        found = re.match(r"unknown [\w ]+ `(.*?)`", mistake.message)
-        if not found or found[1] not in names:
-            return mistake
-        return MistakeError(mistake.position, f"{found[0]}; {_EXTEND}")
 
-    return list(map(hinted, mistakes))
+@cache
+def _builtin_names() -> set[str]:
+    return set(_defined_names(load(BUILTIN)[0]))
+
+
+def _defined_names(rules: RuleSet) -> Iterator[Text]:
+    return (name for section in fields(rules) for name in getattr(rules, section.name))
 
 
 def _mistakes(test: Test) -> list[MistakeError]:
@@ -106,8 +108,7 @@ def _known(what: str, name: Text, known: Iterable[str]) -> None:
 def _stray_setting_tests(program: Program) -> Iterator[Test]:
     """A misspelt setting would declare a new one. What gives it away is that nothing reads it."""
     rules = program.rules
-    names = (name for field in fields(rules) for name in getattr(rules, field.name))
-    own = {n.position.file for n in names if isinstance(n, Text) and not n.position.file.installed}
+    own = {file for name in _defined_names(rules) if not (file := name.position.file).installed}
     words = Counter(word for file in own for word in re.findall(r"\w+", "\n".join(file.lines)))
     declared = (n for n in rules.settings if isinstance(n, Text) and n.position.file in own)
     unread = {name for name in declared if words[name] == 1}

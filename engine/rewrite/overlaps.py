@@ -7,6 +7,7 @@ Ties that depend on values show when examples run.
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from ..language import syntax as s
 from ..language.code import Code
@@ -15,7 +16,6 @@ from ..language.schema import Rule
 from ..language.source import MistakeError
 from .comparing import PatternComparer
 from .program import Program
-from .values import truth
 
 _OPPOSITES = {"==": "!=", "in": "not in", "<": ">=", ">": "<="}
 
@@ -78,10 +78,11 @@ def _impossibility(program: Program, outline: _Outline) -> str | None:
             trait = node.trait if isinstance(node, s.Operation) else None
             if trait and not program.catalogue.with_property(trait):
                 return f"can never fire: no operator's entry has the property `{trait}`"
-    code = outline.rule.match[0]
+    for code in (*outline.rule.enabled, *outline.rule.when):
+        for part in filter(partial(_is_constant, program), s.conjuncts(code.tree)):
+            if program.constant(code.becomes(s.Unary("not", part, at=part.at))):
+                return f"can never fire: `{unparse(part)}` is always false"
     for place, one in enumerate(outline.conditions):
-        if _is_constant(program, one) and not truth(program.constant(code.becomes(one))):
-            return f"can never fire: `{unparse(one)}` is always false"
         for other in outline.conditions[:place]:
             if _excludes(program, one, other) or _excludes(program, other, one):
                 return f"can never fire: `{unparse(other)}` contradicts `{unparse(one)}`"

@@ -6,6 +6,7 @@ Each input is tried as a pattern, an expression and a rule file. Text that parse
 that parses the same. A file must be refused with a message, or run on a small model.
 """
 
+import random
 import re
 import sys
 from contextlib import suppress
@@ -22,6 +23,8 @@ with atheris.instrument_imports(include=["qrewrite"]):
     from qrewrite.errors import QRewriteError
     from qrewrite.language.parser import SyntaxMistakeError, parse
     from qrewrite.language.printer import unparse
+    from qrewrite.rewrite.attributes import FIXED_NAMES
+    from qrewrite.rewrite.builtins import BUILTINS
     from qrewrite.rewrite.checking import load_program
     from qrewrite.tflite.writer import to_bytes
     from support import tiny
@@ -48,6 +51,39 @@ TAILS = [
     "replace: RESHAPE(ADD(h, full([3], 1.0)) like [1, 3] as float32, [1, 3])",
     "replace: {h: 'CONCATENATION(*[h], axis=1)'}\n    examples: TANH(input([1, 3]))",
 ]
+
+
+ATOMS = ["x", "w", "b", "h", "y", "root", "opts", "none", "true", "int8", "float32", "RELU"]
+ATOMS += ["0", "1", "-1", "2.5", "inf", "1e30", "w.shape", "[]"]
+
+
+def expression(choose, depth=2):
+    if depth == 0:
+        return choose(ATOMS)
+    a, b, c = (expression(choose, choose(range(depth))) for _ in range(3))
+    arguments = ", ".join([a, b, c][: choose([1, 1, 2, 2, 3])])
+    call = f"{choose(sorted(BUILTINS))}({arguments})"
+    symbol = choose(["+", "*", "/", "//", "**", "==", "<", "~", "in", "or", "like", "as"])
+    others = [f"({a} {symbol} {b})", f"[{arguments}]", f"({a})[{b}]", f"PACK({arguments})"]
+    return choose([call, call, call, f"({a}).{choose(sorted(FIXED_NAMES))}", *others])
+
+
+def mutate(content, most, seed):
+    """Changed bytes seldom get past the parser, so half the inputs are well-formed nonsense."""
+    if seed % 2:
+        return atheris.Mutate(content, most)
+    choose = random.Random(seed).choice
+    value = expression(choose)
+    place = choose(["y.range", "y.seen", "h.op.w", "root.version", "h.op.keep_num_dims"])
+    tails = [
+        f"replace: '{value}'",
+        f"replace: {{h: '{value}'}}",
+        f"set: {{{place}: '{value}'}}",
+        f"when: '{value}'\n    replace: h",
+        f"observe: {{seen: '{value}'}}\n    when: seen\n    replace: h",
+        f"check: [{{that: false, warn: '{{{value}}}'}}]",
+    ]
+    return f"{RULE}    {choose(tails)}\n".encode()[:most]
 
 
 def check_text(text):
@@ -84,5 +120,5 @@ def seed(folder):
 
 if __name__ == "__main__":
     seed(Path(sys.argv[1]))
-    atheris.Setup(sys.argv, check_input)
+    atheris.Setup(sys.argv, check_input, custom_mutator=mutate)
     atheris.Fuzz()

@@ -26,6 +26,7 @@ ENTRY = "ops:\n  - op: y @ ADD(a, b)\n"
         (rules(rule("NEG(x)", "when: x.rank §= 2", "replace: x")), "unexpected `=`"),
         (rules(rule("NEG(x)", "when: >-", "  x.rank > 1", "  and §z", "replace: x")), "name `z`"),
         (rules(rule("NEG(x)", 'when: "x.rank > §z"', "replace: x")), "unknown name `z`"),
+        (rules(rule("NEG(x)", "when: §1 / [1, 2]", "replace: x")), "neither true nor false"),
         (rules(rule("NEG(x)", "let: {§x: 1}", "replace: x")), "`x` is already bound"),
         (rules(rule("NEG(x)", "priority: §high", "replace: x")), "expected a whole number"),
         (rules(rule("[NEG(x), §ABS(z)]", "replace: x")), "shares no variable"),
