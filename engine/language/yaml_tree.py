@@ -17,6 +17,11 @@ MAX_FILE_BYTES = 16 << 20
 MAX_VALUES = 1_000_000  # In one file, counting an alias at each use.
 MAX_DEPTH = 50
 
+_FIXES = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "there is a no-break space on this line or the one before; retype it",
+    "```": "remove the Markdown fence",
+}
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 
 
@@ -53,8 +58,9 @@ def parse_tree(text: str, name: str, installed: bool = False) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         position = Position(file, mark.line if mark else 0, mark.column if mark else 0)
-        line = "".join(file.lines[position.line : position.line + 1])
-        fix = "indent with spaces, not tabs" if "\t" in line else "check indentation and quotes"
+        near = "".join(file.lines[max(position.line - 1, 0) : position.line + 1])
+        fixes = (fix for culprit, fix in _FIXES.items() if culprit in near)
+        fix = next(fixes, "check indentation and quotes")
         raise MistakeError(position, f"not valid YAML: {error.problem}; {fix}") from None
 
 

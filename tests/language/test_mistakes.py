@@ -40,6 +40,8 @@ ENTRY = "ops:\n  - op: y @ ADD(a, b)\n"
         ("rules:\n  - §rule: r\n    phase: fold\n    match: NEG(x)", "needs `set`, `replace` or"),
         ("rules:\n  §rule: r", "expected a list, each item after a dash"),
         ("rules:\n§\t- rule: r", "indent with spaces, not tabs"),
+        ("extends:\xa0builtin\nrules§:", "a no-break space"),
+        ("§```yaml\nrules:\n```", "remove the Markdown fence"),
         ("§- rule: r", "a rule file starts with a key"),
         ("version: §2", "upgrade qrewrite"),
         ("extends: §bultin", "did you mean `builtin`?"),
