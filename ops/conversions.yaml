@@ -10,9 +10,11 @@ functions:
     - value: format(dtype, f.scale, f.zero + (128 if dtype == uint8 else -128), f.axis)
   same_levels(f, g): is_byte(f) and is_byte(g) and resigned(f, g.dtype) == g
 
+  suits_activations(f): is_per_tensor(f) and f.dtype in [int8, uint8, int16]
+
   # Per-axis integers come out as zeros, and a multiplier of 2^15 can overflow 32 bits.
   can_requantize(source, target):
-    all([is_per_tensor(f) and (is_byte(f) or f.dtype == int16) for f in [source, target]])
+    suits_activations(source) and suits_activations(target)
     and source.scale < target.scale * 2 ** 15
 
   # The format of this type for a range.

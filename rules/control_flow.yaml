@@ -26,7 +26,38 @@ functions:
     - value: >-
         spanning([root.ys[i], root.xs[i], *leaving(i)], widest([leaving(i).op, entering(i).readers]))
 
+  # A copy of the constant that a subgraph's input is on every call and turn, or else the tensor.
+  known(t):
+    - let: {calls: callers(root.graph), call: "calls[0]", i: t.op.index}
+      when:
+        - t != none and t.is_input and len(calls) == 1 and not is_entry(root.graph)
+        - root.graph in call.callees and call.xs[i].const
+        - call.loop_test == none or call.yielders[0].outputs[i] == call.yielders[0].inputs[i]
+      value: marked(call.xs[i])
+    - value: t
+
 rules:
+  # A layer needs its weights to be constants, and cannot see through the call that passes them.
+  - rule: copy_weights_into_subgraph
+    phase: prepare
+    enabled: precision.activation != float32
+    match: layer(w=w, b=b?)
+    when: known(w).const
+    set: {root.w: known(w), root.b: known(b)}
+    examples:
+      - subgraphs:
+          - let: &carried {h: "input([2, 4])", w: "input([4, 4])", turn: "input([], dtype=int32)"}
+            graph: LESS(turn, 2)
+          - {let: *carried, graph: "[FULLY_CONNECTED(h, w), w, ADD(turn, 1)]"}
+        graph: &passing_weights >-
+          WHILE(input([2, 4]), random([4, 4]), 0, cond_subgraph_index=1, body_subgraph_index=2,
+                results=3) like [[2, 4], [4, 4], []] as [float32, float32, int32]
+      - subgraphs:
+          - {let: *carried, graph: "LESS(turn, 2)"}
+          - {let: *carried, graph: "[FULLY_CONNECTED(h, w), TANH(w), ADD(turn, 1)]"}
+        graph: *passing_weights
+        fires: false
+
   # Rounded, a float counter could stall, or a residual never fall below its bound.
   - rule: find_loop_controls
     phase: prepare
@@ -51,7 +82,7 @@ rules:
   - rule: keep_loop_control_float
     phase: prepare
     priority: 100
-    enabled: precision.activation != float32
+    enabled: precision.activation != float32 and has_operator(WHILE)
     match: (*ys) @ $op(*xs, **_)
     when: any(ys.steers)
     let: {sources: "[x for x in flatten(xs) if x.dtype in [float32, bool] and not x.const]"}

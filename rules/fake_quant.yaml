@@ -87,6 +87,21 @@ rules:
       - {name: four_bits, graph: "FAKE_QUANT(input([2, 8], -2, 2), min=-1, max=1.5, num_bits=4)"}
       - {graph: "FAKE_QUANT(input([4]), num_bits=8) like [4]", runs: false, fires: false}
 
+  # No kernel computes on 4-bit activations. int8 holds the same levels.
+  - rule: widen_nibble_pair
+    phase: prepare
+    enabled: precision.activation != float32
+    match: DEQUANTIZE(q @ QUANTIZE(x))
+    when: q.dtype in [int4, uint4] and is_per_tensor(q.format) and not x.const
+    let:
+      zero: item(q.format.zero) + (8 if q.dtype == int4 else 0)
+      f: holding_levels(q.format.scale, zero, 0, 15)
+    replace: DEQUANTIZE(cast(clamped(x, f), f))
+    examples:
+      - DEQUANTIZE(QUANTIZE(input([2, 8])) as format(uint4, 0.11, 6))
+      - {name: signed, graph: "DEQUANTIZE(QUANTIZE(input([2, 8])) as format(int4, 0.11, -3))"}
+      - {graph: "DEQUANTIZE(QUANTIZE(input([2, 8])) as format(int8, 0.011))", fires: false}
+
   - rule: round_trained_constant
     phase: prepare
     priority: 1

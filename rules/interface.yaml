@@ -10,7 +10,7 @@ functions:
   # Ids, flags and text are no real numbers, and keep their types.
   must_change(t):
     is_entry(root.graph) and t.dtype != asked_type(root)
-    and (t.dtype == float32 or (is_per_tensor(t.format) and t.dtype in [int8, uint8, int16]))
+    and (t.dtype == float32 or suits_activations(t.format))
 
   # The format that a tensor's values have already, if any.
   present_format(t):

@@ -1,6 +1,8 @@
 # The conversions that a model comes with give ranges to the tensors around them, without data.
 
-enabled: precision.activation != float32
+enabled:
+  - precision.activation != float32
+  - has_operator(QUANTIZE, DEQUANTIZE, FAKE_QUANT)
 
 functions:
   is_only_rounded(t, f): all([op.kind == QUANTIZE and op.y.format == f for op in t.readers])
@@ -12,7 +14,9 @@ rules:
   - rule: adopt_format_of_quantize
     phase: prepare
     match: y @ QUANTIZE(x)
-    when: all_float(x) and not x.const and is_per_tensor(y.format) and is_only_rounded(x, y.format)
+    when:
+      - all_float(x) and not x.const
+      - suits_activations(y.format) and is_only_rounded(x, y.format)
     set: {x.grid: "resigned(y.format, int8)", x.range: y.format.range}
     examples:
       - &trained_layer
@@ -28,7 +32,7 @@ rules:
   - rule: adopt_format_of_dequantize
     phase: prepare
     match: y @ DEQUANTIZE(q)
-    when: not q.const and is_per_tensor(q.format)
+    when: not q.const and suits_activations(q.format)
     set: {y.grid: "resigned(q.format, int8)", y.range: q.format.range}
     examples:
       - *trained_layer
@@ -45,7 +49,7 @@ rules:
       - let: {x: "FAKE_QUANT(input([2, 8]), min=-1.1, max=1.2, num_bits=8)"}
         graph: FAKE_QUANT(RELU(FULLY_CONNECTED(x, random([4, 8]))), min=0, max=4, num_bits=8)
         data: false
-      - {graph: "RELU(input([2, 8]))", fires: false}
+      - {graph: "RELU(FAKE_QUANT(input([2, 8]), min=-1, max=1, num_bits=8))", fires: false}
 
   # Values that are only moved or clamped stay within the ranges that they came from.
   - rule: pass_range_downstream
@@ -60,7 +64,8 @@ rules:
           b: FAKE_QUANT(input([2, 4], 0, 3), min=0, max=3, num_bits=8)
         graph: CONCATENATION(a, b)
         data: false
-      - {graph: "CONCATENATION(input([2, 4]), input([2, 4]))", fires: false}
+      - graph: CONCATENATION(FAKE_QUANT(input([2, 4]), min=-1, max=1, num_bits=8), input([2, 4]))
+        fires: false
 
   # Values trained with over eight bits need the operators on both sides to be as wide.
   - rule: keep_trained_width

@@ -70,8 +70,8 @@ rules:
     match: $op(*xs, **_)
     let:
       claimed: >-
-        [c for c in flatten(xs) if c.const and all_float(c) and c.grid == none
-         and stored_range(c) not in [none, c.range]]
+        [c for c in xs if c and c.const and stored_range(c) and all_float(c) and c.grid == none
+         and stored_range(c) != c.range]
     when: claimed != []
     set: {claimed.grid: "[claimed_format(c) for c in claimed]"}
     examples:
