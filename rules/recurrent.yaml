@@ -50,6 +50,19 @@ rules:
         exact: false
       - {graph: *svdf, recipe: dynamic, fires: false}
 
+  # TFLite Micro's integer kernel crashes without one.
+  - rule: supply_svdf_bias
+    phase: lower
+    priority: 10
+    match: SVDF(x, w, _, b?, _, rank=rank, **_)
+    when: b == none and all_float(x) and precision.activation != float32
+    set: {root.b: "full([w.shape[0] // max(rank, 1)], 0.0)"}
+    examples:
+      - graph: &unbiased >-
+          SVDF(input([1, 8]), random([8, 8]), random([8, 3]), none, variable([1, 24]), rank=2,
+               fused_activation_function=RELU)
+      - {graph: *unbiased, recipe: dynamic, fires: false}
+
   # Its one reader also writes it, so the variable itself must have the reader's format.
   - rule: retype_state
     phase: fold

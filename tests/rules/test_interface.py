@@ -28,6 +28,14 @@ def test_ports_change_type_and_keep_their_names(taken, given, precision):
     assert sqnr(DENSE, result, DATA, "serving_default") > 35
 
 
+@pytest.mark.parametrize("precision", ["a8w8", "a16w8"])
+def test_tflite_micro_has_every_conversion_that_uint8_ports_need(precision):
+    pytest.importorskip("tflite_micro")
+    types = {"input_type": "uint8", "output_type": "uint8"}
+    summary = quantized(DENSE, DATA, target="micro", precision=precision, **types)
+    assert "micro" in summary.verified_on
+
+
 @pytest.mark.parametrize("dtype, precision", [("int8", "a8w8"), ("int16", "a16w8")])
 def test_ports_of_the_recipes_own_type_need_no_conversion(dtype, precision):
     result = quantized(DENSE, DATA, input_type=dtype, output_type=dtype, precision=precision).model
