@@ -28,7 +28,11 @@ ops:
     version: by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.5.0]
     properties: {elementwise: true, fuses_as: RELU6, flat_below: 0, flat_above: 6}
-    examples: RELU6(input([2, 8], -4, 8))
+    examples:
+      - RELU6(input([2, 8], -4, 8))
+      - name: micro
+        graph: RELU6(input([2, 8], -4, 8))
+        target: micro
 
   - op: y @ RELU_N1_TO_1(x)
     precisions: a8w8
@@ -93,7 +97,11 @@ ops:
     version: by_type(x, 2, 3)
     releases: [1.14.0, 1.14.0, 2.3.0]
     properties: {elementwise: true, flat_below: -12, flat_above: 12}
-    examples: LOGISTIC(input([2, 8], -4, 4))
+    examples:
+      - LOGISTIC(input([2, 8], -4, 4))
+      - name: huge
+        graph: LOGISTIC(input([2, 8], -1e6, 1e6))
+        precisions: a16w8
 
   - op: y @ TANH(x)
     ports:
@@ -114,7 +122,15 @@ ops:
         skip: its operand spans too much for the int16 kernel
     version: by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.3.0, 2.23.0]
-    examples: SOFTMAX(input([2, 8], -3, 3), beta=1.0)
+    examples:
+      - SOFTMAX(input([2, 8], -3, 3), beta=1.0)
+      - name: dead
+        graph: SOFTMAX(input([2, 8], 0, 0), beta=1.0)
+        target: micro
+      - name: huge
+        graph: SOFTMAX(input([2, 8], -1e6, 1e6), beta=1.0)
+        precisions: a16w8
+        fires: false
 
   - op: y @ LOG_SOFTMAX(x)
     precisions: a8w8

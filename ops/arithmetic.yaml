@@ -25,7 +25,10 @@ ops:
       elementwise: true
       fuses_activation: true
       commutes_with_scale: channelwise([a, b, y])
-    examples: ADD(input([2, 8]), input([2, 8], 0, 3))
+    examples:
+      - ADD(input([2, 8]), input([2, 8], 0, 3))
+      - name: zeros
+        graph: ADD(input([2, 8], -1e-4, 1e-4), 0.0)
 
   - op: y @ SUB(a, b)
     ports: {a: term, b: term, y: "summed(a, b)"}
@@ -73,7 +76,11 @@ ops:
       fuses_activation: true
       magnifies: "[b]"
       since: from_release(y, [2, 20, 0], [2, 21, 0])
-    examples: DIV(input([2, 8]), input([2, 8], 1, 3))
+    examples:
+      - DIV(input([2, 8]), input([2, 8], 1, 3))
+      - name: near_zero
+        graph: DIV(input([2, 8]), input([2, 8], 1e-5, 3))
+        fires: false
 
   - op: y @ SQUARED_DIFFERENCE(a, b)
     commutative: true

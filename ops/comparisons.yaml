@@ -32,7 +32,10 @@ ops:
     version: by_type(a, 2, 5)
     releases: [1.14.0, 1.14.0, 2.3.0, 2.13.0, 2.21.0]
     properties: {elementwise: true}
-    examples: EQUAL(ROUND(input([2, 8], -2, 2)), 1.0) as bool
+    examples:
+      - EQUAL(ROUND(input([2, 8], -2, 2)), 1.0) as bool
+      - name: off_grid
+        graph: EQUAL(ROUND(input([2, 8], 0, 7)), 1.0) as bool
 
   - op: y @ NOT_EQUAL(a, b)
     commutative: true
@@ -51,7 +54,15 @@ ops:
     properties:
       elementwise: true
       since: from_release(a, none, [2, 21, 0])
-    examples: GREATER(ROUND(input([2, 8])), ROUND(input([2, 8], -2, 2))) as bool
+    examples:
+      - GREATER(ROUND(input([2, 8])), ROUND(input([2, 8], -2, 2))) as bool
+      - name: huge
+        graph: GREATER(input([2, 8], -1e6, 1e6), 0.0) as bool
+        fires: false
+      - name: tiny
+        graph: GREATER(input([2, 8], -1e-4, 1e-4), 0.0) as bool
+        precisions: a8w8
+        fires: false
 
   - op: y @ GREATER_EQUAL(a, b)
     ports: *compared

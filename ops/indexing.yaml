@@ -29,7 +29,10 @@ ops:
     precisions: a8w8
     ports: {x: "scattered(root.indices, root.y)", y: same_scale(x)}
     releases: [2.1.0]
-    examples: SCATTER_ND([[3], [0]], input([2, 4], -1, 3), [4, 4]) like [4, 4] as float32
+    examples:
+      - SCATTER_ND([[3], [0]], input([2, 4], -1, 3), [4, 4]) like [4, 4] as float32
+      - name: repeated
+        graph: SCATTER_ND([[1], [1], [1]], input([3, 4], 0, 1), [2, 4])
 
   - op: y @ DYNAMIC_UPDATE_SLICE(x, update, start)
     ports: {y: calibrated, x: same_scale(y), update: same_scale(y)}

@@ -35,7 +35,12 @@ ops:
     properties:
       moves: flatten([x, fill])
       commutes_with_scale: channelwise([x, y]) if fill == none or ignores_scale(fill) else []
-    examples: PADV2(input([2, 4]), [[1, 0], [0, 2]], 2.5) like [3, 6]
+    examples:
+      - PADV2(input([2, 4]), [[1, 0], [0, 2]], 2.5) like [3, 6]
+      - name: before_maximum
+        graph: >-
+          MAX_POOL_2D(PADV2(input([1, 2, 2, 1]), [[0, 0], [1, 1], [1, 1], [0, 0]], -1000.0),
+                      filter_height=2, filter_width=2, stride_h=1, stride_w=1, padding=VALID)
 
   - op: y @ MIRROR_PAD(x, paddings)
     ports: {x: incoming, y: same_scale(x)}

@@ -12,7 +12,12 @@ ops:
     version: by_type(x, 2, 3)
     releases: [1.6.0, 1.14.0, 2.4.0]
     properties: {reduces: true, commutes_with_scale: "reduced_channelwise(x, axes, y)"}
-    examples: MEAN(input([1, 2, 2, 4]), [1, 2]) like [1, 4]
+    examples:
+      - MEAN(input([1, 2, 2, 4]), [1, 2]) like [1, 4]
+      - name: long
+        graph: MEAN(input([1, 70000], 1, 2), [1]) like [1]
+        precisions: a16w8
+        fires: false
 
   - op: y @ SUM(x, axes)
     ports: {x: incoming, y: calibrated}

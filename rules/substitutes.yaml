@@ -21,7 +21,9 @@ rules:
   - rule: raise_by_multiplying
     phase: prepare
     match: y @ POW(x, exponent @ const)
-    when: lacks_kernel(root) and x.shape == y.shape and exponent.size == 1 and item(exponent) in [2, 3]
+    when:
+      - lacks_kernel(root) and x.shape == y.shape
+      - exponent.size == 1 and item(exponent) in [2, 3]
     replace: MUL(x, x) if item(exponent) == 2 else MUL(MUL(x, x), x)
     examples:
       - {graph: "POW(input([4]), 3.0)", settings: {avoid_float: true}}
@@ -67,6 +69,15 @@ rules:
     examples:
       - {graph: "HARD_SWISH(input([4], -4, 4))", settings: {avoid_float: true, precision: a16w8}}
       - {graph: "HARD_SWISH(input([4], -4, 4))", settings: {avoid_float: true}, fires: false}
+
+  - rule: spell_out_clamp
+    phase: prepare
+    match: RELU_N1_TO_1|RELU_0_TO_1(x)
+    when: lacks_kernel(root)
+    replace: MINIMUM(MAXIMUM(x, root.flat_below * 1.0), root.flat_above * 1.0)
+    examples:
+      - {graph: "RELU_N1_TO_1(input([4], -2, 2))", target: micro}
+      - {graph: "RELU_0_TO_1(input([4], -2, 2))", settings: {avoid_float: true}, fires: false}
 
   - rule: add_in_pairs
     phase: prepare

@@ -5,3 +5,6 @@ rules:
     match: $op(*_, **_)
     when: root.least_version != none and root.least_version > root.version
     set: {root.version: root.least_version}
+    examples:
+      - TANH(input([4]))
+      - {graph: "TANH(input([4]))", settings: {precision: float}, fires: false}

@@ -1,0 +1,38 @@
+"""Operators' own examples, quantized by their entries alone."""
+
+from functools import cache
+
+from qrewrite.api.configuration import configure
+from qrewrite.api.examples import build, saved
+from qrewrite.api.measuring import Measurer
+from qrewrite.api.pipeline import Pipeline
+from qrewrite.runtime.comparison import Reference
+
+from .examples import builtin, runner
+
+INTEGER_TYPES = {"a8w8": "int8", "a16w8": "int16"}
+_RECIPES = {"a8w8": "int8", "a16w8": "int16x8"}
+
+
+@cache
+def example_of(kind):
+    """The entry's first example."""
+    rules = builtin().rules
+    return build(rules, rules.ops[kind].examples[0], runner())
+
+
+def quantized(built, precision, target=None, **settings):
+    """The model, with none of the recipe's trials."""
+    configuration = configure(builtin(), _RECIPES[precision], target, settings)
+    return Pipeline(configuration, built.model, Measurer(runner(), built.samples)).run().model
+
+
+def operators(model, kind):
+    return [op for graph in model.graphs for op in graph.operators if op.kind == kind]
+
+
+def sqnr(built, model, engine="cpu", samples=None):
+    """Against the float example, on its own samples unless others are given."""
+    original = saved(runner(), built.model)
+    reference = Reference(runner(), original, built.model, samples or built.samples)
+    return reference.score(saved(runner(), model), model, engine=engine).sqnr
