@@ -74,7 +74,7 @@ ops:
 
   - op: y @ GELU(x)
     ports: {x: incoming, y: calibrated}
-    version: by_type(x, 2, 2)
+    version: by_type(x, 2)
     releases: [2.9.0, 2.9.0, 2.23.0]
     properties:
       elementwise: true
