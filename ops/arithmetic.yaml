@@ -12,6 +12,10 @@ functions:
       value: format(f.dtype, step)
     - value: incoming(t, p)
 
+  # Once a / (b * y) falls below 2^6 in int8, or 2^13 in int16, the kernel shifts by more than 31
+  # bits and gives garbage for the smallest dividends.
+  dividend(t, p, fb, fy):
+    incoming_above(t, p, fb.scale * fy.scale * (65 if p.activation == int8 else 8200))
   least_magnitude(t): min(abs(t)) if t.const else max(range_of(t).min, -range_of(t).max, 0)
 
 ops:
@@ -65,9 +69,9 @@ ops:
     examples: MUL(input([2, 8]), input([2, 8], 0, 3))
 
   - op: y @ DIV(a, b)
-    ports: {a: incoming, b: incoming, y: calibrated}
+    ports: {a: "dividend(b, y)", b: incoming, y: calibrated}
     check:
-      - that: least_magnitude(b) >= 4 * f_b.scale
+      - that: least_magnitude(b) >= 8 * f_b.scale
         skip: its divisor comes too near zero, where the integer kernel fails
     version: 2 if broadcasts_above(4, a, b) else none
     releases: [1.6.0, 2.3.0]
@@ -78,6 +82,8 @@ ops:
       since: from_release(y, [2, 20, 0], [2, 21, 0])
     examples:
       - DIV(input([2, 8]), input([2, 8], 1, 3))
+      - name: wide_divisor
+        graph: DIV(input([8, 8]), input([8, 8], 0.2, 2))
       - name: near_zero
         graph: DIV(input([2, 8]), input([2, 8], 1e-5, 3))
         fires: false
