@@ -4,18 +4,56 @@ functions:
   sliding(w): >-
     window([w.shape[1], w.shape[2]], [root.stride_h, root.stride_w],
            [root.dilation_h_factor, root.dilation_w_factor], root.padding == SAME)
+  is_grouped(x, w): x.rank == 4 and x.shape[3] != w.shape[3]
+  is_hybrid(x, w): x.dtype == float32 and w.format != none
+
+  # For hybrid kernels that read a scale for each channel, whether or not there is one.
+  channel_weights(t, p, axis, fx):
+    - let: {f: "weights(t, p, axis, fx)"}
+      when: p.activation != float32 or f.axis == axis
+      value: f
+    - value: symmetric(t, p.weight, axis)
+
+  # Weights that the model computes are one more activation, of eight bits around zero.
+  dense_weights(t, p, fx):
+    - {when: not t.const and fx != none, value: "centred(t, a8w8)"}
+    - value: weights(t, p, 0 if fx != none or runs_on([2, 17, 0]) else none, fx)
+
+  # A kernel adds up in its bias's type. So where 32 bits could overflow, or are misread, the bias
+  # beside int16 activations has 64, whatever `bias_type` says.
+  layer_bias(t, p, fx, fw, reads_int32=true):
+    - let: {f: "bias(t, p, fx, fw)"}
+      when: f == none or f.dtype == p.bias or (reads_int32 and sums_within_int32(fw))
+      value: f
+    - value: bias_format(fx.scale * fw.scale, p.bias)
+  sums_within_int32(fw):
+    - {when: not root.w.const, value: false}
+    - let: {others: "[axis for axis in indices(root.w.rank) if axis != root.output_axis]"}
+      value: all(sum(abs(root.w), others) / fw.scale < 2 ** 15)
+
   # Kernels assume an int64 bias beside int16 activations unless they are told.
   declared_bias_type(f): INT32 if precision == a16w8 and f != none and f.dtype == int32 else none
 
+  obstacle_to_int4_dense(w):
+    - {when: "not runs_on([2, 17, 0])", value: '"int4 weights need runtime 2.17"'}
+    - when: block() != none and (w.shape[0] < 4 or w.shape[1] < 32)
+      value: '"blocks need at least 4 rows of 32 weights"'
+    - value: obstacle_to_blocks(w)
+
 ops:
   - op: y @ CONV_2D(x, w, b?)
-    precisions: [a8w8, a16w8, afw8]
-    ports: {x: incoming, w: "per_axis(0, x)", b: "bias(x, w)", y: "accumulated(x, w)"}
+    precisions: [a8w8, a16w8, afw8, afw4]
+    ports:
+      x: incoming
+      w: channel_weights(0, x) if is_grouped(root.x, root.w) else weights(0, x)
+      b: layer_bias(x, w)
+      y: accumulated(x, w)
+    check: &has_weights [{that: w.size > 0, skip: it has no weights}]
     options: {quantized_bias_type: declared_bias_type(f_b)}
     version: >-
-      8 if root.quantized_bias_type == INT32 else 6 if x.shape[-1] != w.shape[-1]
-      else 4 if x.dtype == int16 else 3 if x.dtype == int8
-      else 1 if w.format == none else 2 if w.format.axis == none else 5
+      8 if root.quantized_bias_type == INT32 else 7 if w.dtype == int4
+      else 6 if is_grouped(x, w) else (2 if w.format.axis == none else 5) if is_hybrid(x, w)
+      else by_type(x, 3, 4)
     releases: [1.5.0, 1.14.0, 1.14.0, 2.3.0, 2.4.0, 2.9.0, 2.11.0, 2.15.0]
     properties:
       layer: true
@@ -24,10 +62,41 @@ ops:
       rows: sliding(w) if x.shape[-1] == w.shape[-1] else none
       needs_bias: true
       fuses_activation: true
+      weighted: true
+      int4_obstacle: >-
+        "its kernel has no blocks; `block_size: none` gives int4 by channel" if block() != none
+        else none if runs_on([2, 17, 0]) else "int4 weights need runtime 2.17"
+    examples:
+      - let: &image {x: "input([1, 6, 6, 4])"}
+        graph: &convolution
+          CONV_2D(x, random([6, 3, 3, 4]), random([6]), stride_h=1, stride_w=1)
+        settings: {block_size: none}
+      - name: grouped
+        let: *image
+        graph: CONV_2D(x, random([6, 3, 3, 2]), random([6]), stride_h=1, stride_w=1)
+        settings: {per_channel: false}
+        precisions: [a8w8, a16w8, afw8]
+      - name: int32_bias
+        let: *image
+        graph: *convolution
+        settings: &int32_bias {precision: a16w8, bias_type: int32}
+      - name: computed_weights
+        let: *image
+        graph: CONV_2D(x, input([2, 1, 1, 4]), random([2]), stride_h=1, stride_w=1)
+        precisions: a8w8
+        fires: false
 
   - op: y @ DEPTHWISE_CONV_2D(x, w, b?)
-    ports: {x: incoming, w: "per_axis(3, x)", b: "bias(x, w)", y: "accumulated(x, w)"}
-    version: 5 if x.dtype == int16 else 3 if x.dtype == int8 else none
+    precisions: [a8w8, a16w8, afw8]
+    ports:
+      x: incoming
+      w: channel_weights(3, x)
+      b: layer_bias(x, w, reads_int32=false)
+      y: accumulated(x, w)
+    check: *has_weights
+    version: >-
+      7 if w.dtype == int4 else (4 if w.format.axis == none else 6) if is_hybrid(x, w)
+      else by_type(x, 3, 5) or (2 if max(root.dilation_h_factor, root.dilation_w_factor) > 1 else 1)
     releases: [1.5.0, 1.12.0, 1.14.0, 2.2.0, 2.3.0, 2.3.0, 2.11.0]
     properties:
       layer: true
@@ -36,18 +105,35 @@ ops:
       rows: sliding(w) if x.shape[-1] == w.shape[-1] else none
       needs_bias: true
       fuses_activation: true
+      weighted: true
+    examples:
+      - let: *image
+        graph: &depthwise
+          DEPTHWISE_CONV_2D(x, random([1, 3, 3, 8]), random([8]), stride_h=1, stride_w=1,
+                            depth_multiplier=2)
+      - {name: per_tensor, let: *image, graph: *depthwise, settings: {per_channel: false}}
+      - {name: int32_bias, let: *image, graph: *depthwise, settings: *int32_bias}
+      - name: dilated
+        let: *image
+        graph: DEPTHWISE_CONV_2D(x, random([1, 2, 2, 4]), random([4]), stride_h=1, stride_w=1,
+                                 depth_multiplier=1, dilation_h_factor=2, dilation_w_factor=2)
 
   - op: y @ FULLY_CONNECTED(x, w, b?)
-    precisions: [a8w8, a16w8, afw8]
-    ports: {x: incoming, w: "per_axis(0, x)", b: "bias(x, w)", y: "accumulated(x, w)"}
+    precisions: [a8w8, a16w8, afw8, afw4]
+    ports: {x: incoming, w: dense_weights(x), b: "layer_bias(x, w)", y: "accumulated(x, w)"}
+    check: *has_weights
     options:
       quantized_bias_type: declared_bias_type(f_b)
       asymmetric_quantize_inputs: f_x == none
+    # No version marks blocks. 14 is the first whose every release reads them.
     version: >-
-      11 if root.quantized_bias_type == INT32 else 7 if x.dtype == int16
-      else 12 if x.dtype == float32 and w.format != none
-      else 6 if len(root.inputs) == 2 else 5 if root.keep_num_dims
-      else 4 if x.dtype == int8 else 1
+      14 if w.dtype == int2 or (w.format != none and w.format.block != none)
+      else 13 if x.dtype == int16 and w.dtype == int4
+      else 12 if is_hybrid(x, w) and w.format.axis != none
+      else 11 if root.quantized_bias_type == INT32 else 10 if w.dtype == int4
+      else 9 if is_hybrid(x, w) and root.asymmetric_quantize_inputs else 8 if w.is_sparse
+      else 7 if x.dtype == int16 else 6 if len(root.inputs) == 2 else 5 if root.keep_num_dims
+      else 3 if is_hybrid(x, w) else by_type(x, 4)
     releases: [1.5.0, 1.10.0, 1.14.0, 1.14.0, 2.0.0, 2.1.0, 2.3.0, 2.3.0, 2.3.0, 2.11.0, 2.15.0,
                2.17.0, 2.18.0, 2.21.0]
     properties:
@@ -57,12 +143,54 @@ ops:
       rows: w.shape[-1]
       needs_bias: precision == a16w8
       fuses_activation: true
+      weighted: true
+      int4_obstacle: obstacle_to_int4_dense(w)
+    examples:
+      - &dense FULLY_CONNECTED(input([3, 64]), random([8, 64]), random([8]))
+      - name: no_bias
+        graph: FULLY_CONNECTED(input([2, 3, 32]), random([5, 32]), keep_num_dims=true)
+      - name: per_tensor
+        graph: *dense
+        settings: {per_channel: false}
+      - name: odd_rows
+        graph: FULLY_CONNECTED(input([3, 33]), random([3, 33]), random([3]))
+        settings: {precision: afw4, block_size: none}
+      - name: old_runtime
+        graph: *dense
+        settings: {precision: afw8, runtime: [2, 13, 0]}
+      - name: computed_weights
+        graph: FULLY_CONNECTED(input([3, 8]), input([4, 8], -1, 2), random([4]))
+        precisions: [a8w8, a16w8]
+      - {name: int32_bias, graph: *dense, settings: *int32_bias}
+      - name: long_sum
+        graph: FULLY_CONNECTED(input([1, 2048], 0.9, 1), random([2, 2048], 0.9, 1), [1.0, 2.0])
+        settings: *int32_bias
 
   - op: y @ TRANSPOSE_CONV(shape, w, x, b?)
-    ports: {x: incoming, w: "per_axis(0, x)", b: "bias(x, w)", y: "accumulated(x, w)"}
+    precisions: [a8w8, a16w8, afw8]
+    ports:
+      x: incoming
+      w: weights(0, x)
+      b: layer_bias(x, w, reads_int32=not micro_kernels)
+      y: accumulated(x, w)
+    check: *has_weights
     options: {quantized_bias_type: declared_bias_type(f_b)}
     version: >-
       5 if root.quantized_bias_type == INT32 else 4 if root.fused_activation_function != NONE
       else 3 if b != none else 2 if w.format != none else 1
     releases: [1.9.0, 2.2.0, 2.3.0, 2.13.0, 2.15.0]
-    properties: {layer: true, output_axis: 0, input_axis: 3, needs_bias: precision == a16w8}
+    properties:
+      layer: true
+      output_axis: 0
+      input_axis: 3
+      needs_bias: precision == a16w8
+      weighted: true
+    examples:
+      - let: *image
+        graph: &upsampling
+          TRANSPOSE_CONV([1, 12, 12, 3], random([3, 3, 3, 4]), x, random([3]), stride_h=2,
+                         stride_w=2)
+      - name: no_bias
+        let: *image
+        graph: TRANSPOSE_CONV([1, 6, 6, 3], random([3, 2, 2, 4]), x, stride_h=1, stride_w=1)
+      - {name: int32_bias, let: *image, graph: *upsampling, settings: *int32_bias}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..ir.graph import CONVERSIONS, CUSTOM, DEQUANTIZE, Operator, Tensor
 from ..ir.model import Model
 from ..rewrite.catalogue import is_integer
-from ..rewrite.program import PRECISION, REASON
+from ..rewrite.program import FLOAT, PRECISION, REASON
 from ..rewrite.values import Precision
 from .configuration import Configuration
 
@@ -30,8 +30,11 @@ def precision_of(operator: Operator) -> str:
     tensors = [*operator.outputs, *filter(None, operator.inputs)]
     if not any(tensor.dtype == FLOAT32 for tensor in tensors):
         return next((tensor.dtype for tensor in tensors if tensor.format), "other")
-    narrow = (stored for tensor in tensors if (stored := _narrow_constant(tensor)))
-    return next((f"{stored.dtype} weights" for stored in narrow), FLOAT32)
+    for tensor in tensors:
+        stored = _stored(tensor)
+        if stored.data and (stored.format or stored is not tensor):
+            return f"{stored.dtype} weights"
+    return FLOAT32
 
 
 def count(model: Model) -> dict[str, int]:
@@ -48,10 +51,15 @@ def departures(model: Model, configuration: Configuration) -> list[Departure]:
     return found
 
 
-def _narrow_constant(tensor: Tensor) -> Tensor | None:
+def _stored(tensor: Tensor) -> Tensor:
+    """The tensor, or what it is dequantized from."""
     producer = tensor.producer
-    stored = producer.inputs[0] if producer and producer.kind == DEQUANTIZE else tensor
-    return stored if stored and stored.data and (stored.format or stored is not tensor) else None
+    return (producer.inputs[0] if producer and producer.kind == DEQUANTIZE else None) or tensor
+
+
+def _has_matrix(operator: Operator) -> bool:
+    operands = map(_stored, filter(None, operator.inputs))
+    return any(operand.data and len(operand.shape) > 1 for operand in operands)
 
 
 def _reason(operator: Operator, configuration: Configuration) -> str | None:
@@ -64,10 +72,25 @@ def _reason(operator: Operator, configuration: Configuration) -> str | None:
     if shown != FLOAT32 and (not is_integer(asked) or not shown.endswith("weights")):
         return reason if asked != usual else None
     if not is_integer(usual) and not is_integer(asked):
-        return reason if usual in program.catalogue.precisions(operator.kind) else None
+        return _reason_for_float_weights(operator, asked, configuration)
     if not is_integer(asked) or asked in program.precisions_on(operator.kind, configuration.target):
         return reason or "no lowering rule applies; `qrewrite explain` says why"
     return _gap(operator, asked, configuration)
+
+
+def _reason_for_float_weights(
+    operator: Operator, asked: Precision, configuration: Configuration
+) -> str | None:
+    """Under a recipe for weights, an operator that has none is not worth a line."""
+    catalogue, usual = configuration.program.catalogue, configuration.settings[PRECISION]
+    if usual == asked == FLOAT or not _has_matrix(operator):
+        return None
+    entry = catalogue.entries.get(operator.kind)
+    reason: str | None = operator.settings.get(REASON)
+    if not entry:
+        return reason or _gap(operator, asked, configuration)
+    has_kernel = usual in catalogue.precisions(operator.kind) or "weighted" in entry.properties
+    return reason if asked == usual or has_kernel else None
 
 
 def _gap(operator: Operator, precision: str, configuration: Configuration) -> str:

@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..numerics.codec import dequantize, format_of_rows, quantize, to_float16
+from ..numerics.codec import dequantize, quantize, to_float16
 from ..numerics.dtypes import bits, byte_size, numpy_type
 from ..numerics.format import Array, Format, Range
 from ..numerics.packing import pack, unpack, unpack_strings
@@ -37,6 +37,7 @@ class Constant:
         self.origin = origin or object()  # Constants of equal origin have the same bytes.
         # Not cached_property, whose lock would block a worker that measures another constant.
         self._absmax: dict[int, Array] = {}
+        self._has_non_finite = False  # Known once there is an absmax.
         self._extent: Range | None = None
         self._digest: str | None = None
 
@@ -74,12 +75,12 @@ class Constant:
             whole[start:stop] = chunk
         return _frozen(whole)
 
-    def spans(self) -> list[tuple[int, int]]:
-        """Cache-sized runs of rows, each of which starts on a byte."""
+    def spans(self, elements: int = 0, dtype: str = "") -> list[tuple[int, int]]:
+        """Runs of rows, by default cache-sized, each of which starts on a byte in this type."""
         if not self.size:
             return []
-        step = max(CHUNK_ELEMENTS * self.length // self.size, 1)
-        step += -step % 4 if bits(self.dtype) < 8 else 0
+        step = max((elements or CHUNK_ELEMENTS) * self.length // self.size, 1)
+        step += -step % 4 if bits(dtype or self.dtype) < 8 else 0
         return [(start, min(start + step, self.length)) for start in range(0, self.length, step)]
 
     def map(self, function: Callable[[Array], T]) -> Iterator[T]:
@@ -121,12 +122,20 @@ class Constant:
         axis %= len(self.shape)
         if axis not in self._absmax:
             peaks, done = np.zeros(self.shape[axis], np.float32), 0
-            for part in self.map(partial(_finite_absmax, axis=axis)):
+            for part, is_finite in self.map(partial(_finite_absmax, axis=axis)):
+                self._has_non_finite |= not is_finite
                 window = peaks[done : done + part.size]
                 np.maximum(window, part, out=window)
                 done += part.size if axis == 0 else 0
             self._absmax[axis] = _frozen(peaks)
         return self._absmax[axis]
+
+    def is_finite(self) -> bool:
+        """Whether it holds neither infinity nor NaN."""
+        if not self.shape:
+            return bool(np.isfinite(self.array()))
+        self.absmax(next(iter(self._absmax), 0))
+        return not self._has_non_finite
 
     def _packed(self, start: int, stop: int) -> Array:
         return pack(self.rows(start, stop), self.dtype)
@@ -197,7 +206,7 @@ def encoded(constant: Constant, format: Format) -> Constant:
     """Real values, quantized."""
 
     def rows(start: int, stop: int) -> Array:
-        part = format_of_rows(format, constant.length, start, stop)
+        part = format.of_rows(constant.length, start, stop)
         return quantize(constant.rows(start, stop), part)
 
     return _recipe(constant, format.dtype, rows, encoded, format, format.limits)
@@ -214,7 +223,7 @@ def decoded(constant: Constant, format: Format | None) -> Constant:
     def rows(start: int, stop: int) -> Array:
         stored = constant.rows(start, stop)
         if format is not None:
-            return dequantize(stored, format_of_rows(format, constant.length, start, stop))
+            return dequantize(stored, format.of_rows(constant.length, start, stop))
         if constant.dtype == "bfloat16":
             return (stored.astype(np.uint32) << 16).view(np.float32)
         return stored
@@ -258,10 +267,11 @@ def _finite_extent(values: Array) -> Range:
     return Range(float(finite.min(initial=inf)), float(finite.max(initial=-inf)))
 
 
-def _finite_absmax(values: Array, axis: int) -> Array:
+def _finite_absmax(values: Array, axis: int) -> tuple[Array, bool]:
+    """The peaks along an axis, and whether every value was finite."""
     others = tuple(other for other in range(values.ndim) if other != axis)
     magnitudes = np.abs(values, dtype=np.float32)
     peaks: Array = magnitudes.max(others)
-    if not np.isfinite(peaks).all():
-        peaks = magnitudes.max(others, initial=0, where=np.isfinite(magnitudes))
-    return peaks
+    if np.isfinite(peaks).all():
+        return peaks, True
+    return magnitudes.max(others, initial=0, where=np.isfinite(magnitudes)), False

@@ -1,7 +1,5 @@
 """From real numbers to stored ones and back, rounding as the runtimes do."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -55,18 +53,6 @@ def dequantize(stored: ArrayLike, format: Format) -> Array:
 def to_float16(values: ArrayLike) -> Array:
     """The nearest finite float16 values."""
     return np.asarray(np.clip(values, -FLOAT16_MAX, FLOAT16_MAX), np.float16)
-
-
-def format_of_rows(format: Format, length: int, start: int, stop: int) -> Format:
-    """The format of a slice along axis 0 of a tensor with `length` entries there."""
-    if format.block is None and format.axis != 0:
-        return format
-
-    def cut(parameters: Array) -> Array:
-        return parameters.reshape(length, -1)[start:stop] if parameters.size > 1 else parameters
-
-    reciprocal = None if format.reciprocal is None else cut(format.reciprocal)
-    return replace(format, scale=cut(format.scale), zero=cut(format.zero), reciprocal=reciprocal)
 
 
 def _grouped(values: Array, format: Format) -> Array:

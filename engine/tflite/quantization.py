@@ -7,7 +7,7 @@ import numpy as np
 
 from ..ir.graph import Tensor
 from ..numerics.dtypes import INTEGERS
-from ..numerics.format import Array, Format, Range
+from ..numerics.format import Array, Format, Range, blockwise
 from ..numerics.sparse import Compressed, Sparsity
 from .faults import FileError, UnsupportedError
 from .layout import Record
@@ -118,5 +118,5 @@ def _blockwise(tensor: Tensor, details: Record, tensor_at: Callable[[int], Tenso
     fits = block and scales.size * block == tensor.size > 0 and tensor.shape
     if not (fits and scales.data and tensor.data and tensor.shape[-1] % block == 0):
         raise FileError(f"the block scales of tensor {tensor.name!r} do not fit its shape")
-    scale = scales.data.array().astype(np.float32).reshape(-1, tensor.shape[-1] // block)
-    return Format(tensor.dtype, scale, np.zeros(1, np.int64), block=block)
+    scale = scales.data.array().reshape(-1, tensor.shape[-1] // block)
+    return blockwise(tensor.dtype, scale, block)

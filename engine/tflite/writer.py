@@ -148,8 +148,8 @@ class _Plan:
         def add_scales(owner: Tensor, format: Format) -> int:
             if format not in self._scales:
                 shape = *owner.shape[:-1], owner.shape[-1] // (format.block or 1)
-                values = format.scale.reshape(shape)
-                self._scales[format] = derived("float16", shape, lambda a, b: values[a:b])
+                rows = partial(format.of_rows, shape[0])
+                self._scales[format] = derived("float16", shape, lambda a, b: rows(a, b).scale)
             data = self._scales[format]
             holder = Tensor(f"{owner.name}_scales", data.dtype, data.shape, data=data)
             scales.append(self._tensor(holder, add_scales))

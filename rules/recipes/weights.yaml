@@ -3,3 +3,15 @@ recipes:
     about: int8 weights; activations are quantized as the model runs
     default: true
     settings: {precision: afw8}
+
+  - recipe: int4
+    about: int4 weights in blocks, fitted to the data if there is any; otherwise as dynamic
+    settings: {precision: afw4}
+
+  - recipe: weight-only
+    about: int8 weights, which the runtime expands for its float kernels
+    settings: {precision: w8}
+
+  - recipe: float16
+    about: float16 weights, which the runtime expands for its float kernels
+    settings: {precision: w16}

@@ -1,12 +1,62 @@
-# Embedding tables.
+# Embedding tables and constant matrices, moved to the operators that have the best kernels.
+
+functions:
+  as_int32(ids): ids if ids.dtype == int32 else CAST(ids) like ids as int32
+
+  # The shape that a lookup of these ids has, even if theirs changes as the model runs.
+  shape_of_rows(ids, row):
+    - {when: not ids.is_dynamic, value: "[*ids.shape, *row]"}
+    - let: {own: "SHAPE(ids, out_type=INT32) like [ids.rank] as int32"}
+      value: CONCATENATION(own, row) like [ids.rank + len(row)]
 
 rules:
   # Rows differ widely in size, and only the kernel with a float result reads a scale for each.
   # The few rows that are looked up are then quantized by their own range.
   - rule: scale_table_by_row
     phase: prepare
-    enabled: allow_float and per_channel and reads_row_scales()
+    enabled: allow_float and per_channel and reads_row_scales() and not compat
     match: y @ EMBEDDING_LOOKUP(_, w @ const)
-    when: all_float(w, y) and root.precision.activation != float32 and supports(root, afw8)
+    when: all_float(y) and precision.activation != float32 and supports(root, afw8)
     set: {root.precision: afw8}
     because: a scale for each row of its table needs a float result
+    examples:
+      - &lookup EMBEDDING_LOOKUP(input([6], 0, 7, int32), random([8, 16]))
+      - {graph: *lookup, settings: {allow_float: false}, fires: false}
+
+  # Both copy rows, but GATHER knows one scale and no int4.
+  - rule: look_up_gathered_rows
+    phase: prepare
+    priority: 1
+    match: y @ GATHER(w @ const, ids, axis=axis)
+    when:
+      - precision in [afw8, afw4] and root.weighted and w in float_weights(root)
+      - axis % w.rank == 0 and supports(EMBEDDING_LOOKUP, afw8)
+    let:
+      row: slice(w.shape, 1)
+      list_of_ids: RESHAPE(as_int32(ids), [-1]) like [ids.size]
+      rows: EMBEDDING_LOOKUP(list_of_ids, w) like [ids.size, *row] as float32
+    replace: RESHAPE(rows, shape_of_rows(ids, row))
+    examples:
+      - {recipe: int4, graph: "GATHER(random([8, 32]), input([2, 3], 0, 7, int32))"}
+      - name: dynamic
+        recipe: dynamic
+        graph: GATHER(random([8, 32]), input([-1, 3], 0, 7, int64))
+      - {recipe: dynamic, graph: "GATHER(random([8, 2]), input([3], 0, 7, int32))", fires: false}
+
+  # A product with one matrix is a dense layer, whose kernel has channel scales and blocks. A table
+  # that is tied to it then needs no second format.
+  - rule: make_product_dense
+    phase: prepare
+    priority: 1
+    match: y @ BATCH_MATMUL(x, w @ const, adj_y=is_transposed, asymmetric_quantize_inputs=_)
+    when:
+      - precision in [afw8, afw4] and all_float(x, w) and w.rank == 2 and w.size > 0
+      - w.grid == none and supports(FULLY_CONNECTED, afw8)
+    replace: FULLY_CONNECTED(x, w if is_transposed else transposed(w), none, keep_num_dims=true)
+    examples:
+      - {recipe: int4, graph: "BATCH_MATMUL(input([2, 3, 32]), random([32, 8]))"}
+      - name: tied
+        recipe: dynamic
+        let: {w: "random([8, 32])"}
+        graph: BATCH_MATMUL(GATHER(w, input([2, 3], 0, 7, int32)), w, adj_y=true)
+      - {recipe: dynamic, graph: "BATCH_MATMUL(input([2, 3, 8]), random([2, 8, 4]))", fires: false}

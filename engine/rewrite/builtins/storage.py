@@ -1,0 +1,141 @@
+"""Storing weights in few bits. These stream through a constant and keep the result on disk."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from functools import partial
+
+import numpy as np
+
+from ...ir.constant import Constant
+from ...ir.graph import Tensor
+from ...ir.spill import Spill
+from ...numerics.blocks import best_scales
+from ...numerics.dtypes import limits
+from ...numerics.format import Array, FetchedBlocks, Format, affine
+from ...numerics.rounding import compensated
+from ..frame import Frame, Miss, Value
+from ..values import array, show
+from .registry import builtin
+
+# Each run of rows factorizes the moments again, so runs are long.
+_COMPENSATED_AT_ONCE = 1 << 24
+
+
+@builtin
+def all_finite(constant: Tensor) -> bool:
+    """Whether a constant holds neither infinity nor NaN."""
+    return _data(constant).is_finite()
+
+
+@builtin
+def diagonal(matrix: Value) -> Array:
+    """The diagonal of a matrix."""
+    return array(matrix).diagonal()
+
+
+@builtin
+def holders(frame: Frame, constant: Tensor) -> Value:
+    """The tensors of every subgraph that hold this constant's data, itself included."""
+    memo = frame.context.memo
+    if holders not in memo:
+        memo[holders] = defaultdict(list)
+        for tensor in (tensor for graph in frame.context.model.graphs for tensor in graph.tensors):
+            if tensor.data:
+                memo[holders][_content(tensor)].append(tensor)
+    return tuple(dict.fromkeys([constant, *memo[holders][_content(constant)]]))
+
+
+@builtin
+def searched(
+    frame: Frame,
+    weights: Tensor,
+    dtype: str,
+    block: int | None,
+    stretches: Value,
+    importance: Value = None,
+) -> Format:
+    """The format with the best scale for each block of a row or, with no block, for each row.
+
+    It tries `stretches` times the scale that just clips nothing. `importance` weighs the columns.
+    """
+    if importance is not None:
+        return _search(frame, weights, dtype, block, stretches, array(importance))
+    memo, key = frame.context.memo, (searched, _content(weights), dtype, block, stretches)
+    if key not in memo:  # Tied weights are searched once.
+        memo[key] = _search(frame, weights, dtype, block, stretches, None)
+    found: Format = memo[key]
+    return found
+
+
+@builtin
+def encode_for_inputs(
+    frame: Frame, weights: Tensor, format: Format, second: Value, damping: float
+) -> Tensor:
+    """Weights stored in a format, so that errors cancel on inputs with these second moments."""
+    data = _data(weights)
+    slot, columns = _spill(frame).reserve(format.dtype, data.shape), data.size // data.length
+    for start, stop in data.spans(_COMPENSATED_AT_ONCE, format.dtype):
+        scale = format.of_rows(data.length, start, stop).scale
+        scale = scale.reshape(stop - start if scale.size > 1 else 1, -1)
+        scale = scale.repeat(format.block, axis=1) if format.block else scale
+        rows = data.rows(start, stop).reshape(-1, columns)
+        slot.append(compensated(rows, array(second), scale, limits(format.dtype), damping))
+    return Tensor(weights.name, format.dtype, data.shape, format, slot.constant())
+
+
+@builtin
+def transposed(frame: Frame, matrix: Tensor) -> Tensor:
+    """A constant matrix with its two axes exchanged."""
+    data, memo, key = _data(matrix), frame.context.memo, (transposed, _content(matrix))
+    if key not in memo:
+        slot = _spill(frame).reserve(data.dtype, data.shape[::-1])
+        slot.append(data.array().T)
+        memo[key] = slot.constant()
+    return Tensor(matrix.name, data.dtype, data.shape[::-1], data=memo[key], has_rank=True)
+
+
+def _search(
+    frame: Frame,
+    weights: Tensor,
+    dtype: str,
+    block: int | None,
+    stretches: Value,
+    importance: Array | None,
+) -> Format:
+    data = _data(weights)
+    columns = data.size // data.length
+    if block is not None and (block < 1 or len(data.shape) < 2 or data.shape[-1] % block):
+        raise Miss(f"blocks of {block} do not fit the shape of {show(weights)}")
+    search = partial(
+        best_scales,
+        block=block or columns,
+        limits=limits(dtype),
+        stretches=array(stretches),
+        importance=importance,
+        short=block is not None,
+    )
+    found = data.map(lambda rows: search(rows.reshape(-1, columns)))
+    if block is None:
+        return affine(dtype, np.concatenate(list(found)), axis=0)
+    slot = _spill(frame).reserve("float16", (data.length, columns // block))
+    for scales in found:
+        slot.append(scales)
+    return FetchedBlocks(dtype, block, data.length, slot.constant().rows)
+
+
+def _data(tensor: Tensor) -> Constant:
+    if not tensor.data:
+        raise Miss(f"{show(tensor)} is not a constant")
+    return tensor.data
+
+
+def _content(tensor: Tensor) -> Hashable:
+    return _data(tensor).origin, tensor.dtype, tensor.shape
+
+
+def _spill(frame: Frame) -> Spill:
+    memo = frame.context.memo
+    if Spill not in memo:
+        memo[Spill] = Spill()
+    spill: Spill = memo[Spill]
+    return spill

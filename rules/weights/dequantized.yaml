@@ -1,0 +1,73 @@
+# The precisions w16, w8 and w4: narrow constants, which DEQUANTIZE expands for a float kernel.
+
+functions:
+  behind_dequantize(t, f): admit(DEQUANTIZE(QUANTIZE(t) as f))
+
+  # TFLite Micro, and LiteRT before 2.7, dequantize every channel with the first scale.
+  stored_weights(t):
+    - let: {axis: "(root.output_axis or 0) % t.rank"}
+      value: weights(t, precision, axis if not micro_kernels and runs_on([2, 7, 0]) else none)
+
+  # Small constants are not worth an operator, and are often masks or epsilons.
+  worth_halving(t): >-
+    t != none and t.const and t.dtype == float32 and t.rank > 0
+    and (t.size >= least_constant or (root.weighted and t in weights_of(root)))
+  fits_float16(t):
+    - let: {peak: "max(absmax(t, 0))"}
+      value: all_finite(t) and peak <= 65504 and (peak == 0 or peak >= 2 ** -14)
+
+rules:
+  - rule: store_weights_as_integers
+    phase: lower
+    match: $op(*xs, **opts)
+    when: precision in [w8, w4] and root.weighted and chosen != []
+    check:
+      - that: precision == w8 or not micro_kernels
+        skip: the target cannot dequantize int4
+    let: {chosen: float_weights(root)}
+    replace: >-
+      $op(*[behind_dequantize(x, stored_weights(x)) if x in chosen else x for x in xs], **opts)
+    examples:
+      - recipe: weight-only
+        graph: &dense FULLY_CONNECTED(input([3, 16]), random([8, 16]), random([8]))
+      - name: depthwise
+        recipe: weight-only
+        graph: DEPTHWISE_CONV_2D(input([1, 4, 4, 4]), random([1, 3, 3, 4]), random([4]),
+                                 stride_h=1, stride_w=1, depth_multiplier=1)
+      - name: tied
+        recipe: weight-only
+        let: {w: "random([8, 16])"}
+        graph: FULLY_CONNECTED(EMBEDDING_LOOKUP(input([3], 0, 7, int32), w), w)
+      - {name: old_runtime, recipe: weight-only, settings: {runtime: [2, 5, 0]}, graph: *dense}
+      - {recipe: weight-only, graph: "ADD(input([16, 16]), random([16, 16]))", fires: false}
+
+  - rule: store_constants_as_float16
+    phase: lower
+    match: $op(*xs, **opts)
+    when: precision == w16 and op != CUSTOM and chosen != []
+    check:
+      - {that: not micro_kernels, skip: the target cannot dequantize float16}
+      - {that: "fitting != []", skip: "float16 cannot hold the values of {chosen[0]}"}
+    let:
+      chosen: "[x for x in xs if worth_halving(x)]"
+      fitting: "[x for x in chosen if fits_float16(x)]"
+    replace: >-
+      $op(*[behind_dequantize(x, float16) if x in fitting else x for x in xs], **opts)
+    examples:
+      - {recipe: float16, graph: *dense, min_sqnr: 60}
+      - {name: operand, recipe: float16, graph: "ADD(input([16, 16]), random([16, 16]))"}
+      - {name: small, recipe: float16, graph: "ADD(input([4]), random([4]))", fires: false}
+      - name: huge
+        recipe: float16
+        graph: FULLY_CONNECTED(input([3, 8]), random([4, 8], -1e6, 1e6))
+        fires: false
+
+  - rule: halve_constant
+    phase: fold
+    priority: 1
+    match: y @ QUANTIZE(c @ const)
+    when: c.dtype == float32 and y.dtype == float16
+    replace: halve(c)
+    examples:
+      - {recipe: float16, graph: *dense}
+      - {recipe: weight-only, graph: *dense, fires: false}

@@ -1,0 +1,88 @@
+# Settles each operator's precision: the one asked for, or the nearest that its kernel has.
+
+functions:
+  with_bits(p, bits):
+    - {when: bits == 16, value: w16}
+    - {when: p.dequantized, value: w4 if bits == 4 else w8}
+    - value: afw4 if bits == 4 else afw8
+  is_compressed(): precision.activation == float32 and precision != float
+
+rules:
+  # `weight_bits` is a way to name a precision of the same family as the recipe's.
+  - rule: follow_weight_bits
+    phase: prepare
+    match: weighted()
+    when: weight_bits != none and precision != float
+    check:
+      - that: weight_bits in [4, 8, 16]
+        error: weight_bits is {weight_bits}; choose 4, 8 or 16
+      - that: is_compressed() or weight_bits == 8
+        error: >-
+          beside integer activations weights have 8 bits, not {weight_bits};
+          choose the recipe dynamic or weight-only
+    set:
+      root.precision: with_bits(precision, weight_bits) if is_compressed() else precision
+      root.weight_bits: none
+    because: weight_bits is {weight_bits}
+    examples:
+      - &four {recipe: dynamic, settings: {weight_bits: 4}, min_sqnr: 18,
+               graph: &dense "FULLY_CONNECTED(input([3, 64]), random([8, 64]), random([8]))"}
+      - {<<: *four, name: dequantized, recipe: weight-only}
+      - {name: half, recipe: int4, settings: {weight_bits: 16}, graph: *dense}
+      - {name: odd, recipe: int4, settings: {weight_bits: 3}, graph: *dense, error: "4, 8 or 16"}
+      - {name: static, settings: {weight_bits: 4}, graph: *dense, error: beside integer}
+      - {recipe: dynamic, graph: *dense, fires: false}
+
+  - rule: fall_back_to_int8
+    phase: prepare
+    match: weighted()
+    when:
+      - precision == afw4 and weight_bits == none and weights_of(root) != []
+      - not supports(root, afw4) or root.int4_obstacle != none
+    set: {root.precision: afw8}
+    because: '{root.int4_obstacle or "it has no int4 kernel"}'
+    examples:
+      - {name: few_rows, recipe: int4, graph: "FULLY_CONNECTED(input([3, 64]), random([3, 64]))"}
+      - {name: ragged, recipe: int4, graph: "FULLY_CONNECTED(input([3, 48]), random([8, 48]))"}
+      - name: minute
+        recipe: int4
+        graph: FULLY_CONNECTED(input([3, 32]), random([4, 32], -1e-6, 1e-6))
+      - name: odd_table
+        recipe: int4
+        settings: {block_size: none}
+        graph: EMBEDDING_LOOKUP(input([6], 0, 7, int32), random([8, 5]))
+      - name: convolution
+        recipe: int4
+        graph: CONV_2D(input([1, 4, 4, 32]), random([4, 1, 1, 32]), random([4]), stride_h=1,
+                       stride_w=1)
+      - {recipe: int4, graph: *dense, fires: false}
+
+  # The file shrinks all the same.
+  - rule: fall_back_to_float_kernel
+    phase: prepare
+    match: weighted()
+    when:
+      - precision == afw8 and weight_bits == none and weights_of(root) != []
+      - not supports(root, afw8)
+    set: {root.precision: w8}
+    because: no kernel of the target reads its int8 weights, so they are expanded first
+    examples:
+      - {recipe: dynamic, graph: "GATHER(random([16, 32]), input([4], 0, 31, int32), axis=1)"}
+      - {recipe: dynamic, graph: *dense, fires: false}
+
+  # A file may ship with other integers than those asked for. They keep their grid if it fits.
+  - rule: expand_unwanted_weights
+    phase: prepare
+    match: weighted(w=w @ const)
+    when:
+      - is_compressed() and w.format != none and root.outputs[0].dtype == float32
+      - precision.dequantized or w.dtype != precision.weight
+      - not (precision == afw4 and (not supports(root, afw4) or root.int4_obstacle != none))
+    set: {root.w: "marked(decode(w), grid=w.format)"}
+    examples:
+      - recipe: weight-only
+        let: &shipped {w: "constant(random([8, 64]), format(int8, 1 / 127))"}
+        graph: &hybrid FULLY_CONNECTED(input([3, 64]), w)
+        exact: false
+      - {name: int4, recipe: int4, let: *shipped, graph: *hybrid, exact: false}
+      - {recipe: dynamic, let: *shipped, graph: *hybrid, fires: false}
