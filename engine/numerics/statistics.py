@@ -115,13 +115,14 @@ class Moments(Probe):
     window: Window | None = None
     columns: int | None = None
     grouped: bool = False
+    mean_only: bool = False  # Far cheaper; `second` is then empty.
 
     def accumulator(self, samples: int) -> Accumulator:
         return _Moments(self, samples)
 
     def footprint(self, shape: tuple[int, ...]) -> int:
         width = self.width(shape)
-        return 0 if width > MAX_COLUMNS else 4 * width * _batch_rows(width)
+        return 0 if width > MAX_COLUMNS or self.mean_only else 4 * width * _batch_rows(width)
 
     def width(self, shape: tuple[int, ...]) -> int:
         """The length of a row, before any grouping."""
@@ -255,17 +256,18 @@ class _Moments:
 
     def add(self, values: Array) -> None:
         probe, width = self._probe, self._probe.width(values.shape)
-        if not values.size or (width > MAX_COLUMNS and not probe.grouped):
+        is_light = probe.grouped or probe.mean_only
+        if not values.size or (width > MAX_COLUMNS and not is_light):
             return
         if not self._turn:
-            rows = 512 if probe.grouped else _batch_rows(width)
+            rows = 64 if probe.mean_only else 512 if probe.grouped else _batch_rows(width)
             self._batch = np.empty((rows, width), np.float32)
             self._groups = values.shape[-1] if probe.grouped else 1
         fits = values.ndim == 4 if probe.window else values.size % width == 0
         if not fits or width != self._batch.shape[1]:
             self._is_ragged = True
             return
-        budget = 4096 if probe.grouped else _row_budget(width)
+        budget = 4096 if is_light else _row_budget(width)
         quota = (self._turn + 1) * budget // self._samples - self._turn * budget // self._samples
         self._turn += 1
         if probe.window:
@@ -289,7 +291,8 @@ class _Moments:
                 rows.reshape(len(rows), -1, self._groups).transpose(2, 0, 1)
             )
         with np.errstate(over="ignore", invalid="ignore"):
-            first, second = rows.sum(-2, dtype=np.float64), rows.swapaxes(-1, -2) @ rows
+            paired = rows[..., :0] if self._probe.mean_only else rows
+            first, second = rows.sum(-2, dtype=np.float64), paired.swapaxes(-1, -2) @ paired
             if self._sums:
                 first += self._sums[0]
                 second += self._sums[1]

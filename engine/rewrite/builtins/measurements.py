@@ -39,11 +39,11 @@ def histogram(tensor: Tensor) -> Request:
 
 
 @builtin
-def moments(tensor: Tensor, rows: Value, grouped: bool = False) -> Request:
+def moments(tensor: Tensor, rows: Value, grouped: bool = False, mean_only: bool = False) -> Request:
     """The `mean` and `second` moments of a tensor's rows: a window's patches, or so many values."""
     if isinstance(rows, Window):
-        return _request(tensor, Moments(window=rows, grouped=grouped))
-    return _request(tensor, Moments(columns=int(rows)))
+        return _request(tensor, Moments(window=rows, grouped=grouped, mean_only=mean_only))
+    return _request(tensor, Moments(columns=int(rows), mean_only=mean_only))
 
 
 @builtin

@@ -1,0 +1,16 @@
+# What the accuracy rules share. docs/accuracy.md says how a recipe tries them.
+
+functions:
+  # It is going to read and write integers.
+  is_integer(op): op.precision.activation != float32 and supports(op, op.precision)
+
+  # A tensor whose format is ours to choose: training has not fixed it.
+  is_free(t): t != none and t.dtype == float32 and not t.const and t.grid == none
+
+  # A layer whose constants may be rescaled, at no cost in size.
+  is_adjustable(op):
+    op.layer and op.w.const and op.w.dtype == float32 and not is_shared(op.w)
+    and (op.b == none or (op.b.const and op.b.dtype == float32))
+
+  activation_of(op): op.fused_activation_function or NONE
+  bias_of(op): full([op.w.shape[op.output_axis]], 0.0) if op.b == none else op.b.values

@@ -1,0 +1,72 @@
+# A tensor has one scale, so its faint channels get few steps. Weights have a scale per channel,
+# so the layers on either side can make those channels louder and softer again at little cost.
+
+settings:
+  equalize: false  # The strength: 1 evens out the activations, and 0 the weights that read them.
+enabled: equalize
+
+marks:
+  peaks: none  # The largest magnitude of each channel.
+  gain: none  # The factors by which the channels grow, or false if they cannot.
+
+functions:
+  # The value at which a fused activation stops commuting with a scale.
+  ceiling_of(op):
+    - {when: "activation_of(op) in [NONE, RELU]", value: inf}
+    - {when: activation_of(op) == RELU6, value: 5.999}
+    - value: 0
+
+  passes_gain(op, t): t in flatten(op.commutes_with_scale)
+  takes_gain(op, t): is_adjustable(op) and op.x == t and op.input_axis != none
+  can_rescale(t):
+    is_free(t) and t.peaks != none and ceiling_of(t.op) > 0
+    and (is_adjustable(t.op) or passes_gain(t.op, t))
+    and all([passes_gain(op, t) or takes_gain(op, t) for op in t.readers])
+
+  # How much a layer's weights make of each input channel.
+  weight_peaks(op): absmax(op.w, op.input_axis)
+  own_gain(t): slice(t.gain, 0, t.shape[-1])
+  has_gain(t): t.gain != none and t.gain.size > 0
+
+rules:
+  - rule: measure_channels
+    phase: widen
+    match: y @ $op(*_, **_)
+    when: is_free(y) and y.rank > 0 and y.peaks == none
+      and (root.layer or root.commutes_with_scale or any(y.readers.layer))
+    observe: {seen: channels(y)}
+    set: {y.peaks: "max(seen.max, -seen.min)"}
+
+  # Tensors that are added to each other, pooled or rectified must all grow alike.
+  - rule: equalize_channels
+    phase: balance
+    priority: 2
+    match: y @ layer()
+    when: is_integer(root) and y.gain == none
+    let:
+      region: connected(y, "commutes_with_scale")
+      # A moved tensor has its source's values, and perhaps a fill that is no part of its range.
+      scaled: "[t for t in region if not t.op.moves]"
+      readers: "[op for t in region for op in t.readers if op.layer]"
+      gain: >-
+        equalizing_gains(scaled.peaks, [weight_peaks(op) for op in readers], equalize,
+                         [ceiling_of(t.op) for t in scaled])
+        if all([can_rescale(t) for t in region]) else full([0], 1.0)
+    set: {region.gain: gain}
+
+  - rule: absorb_gains
+    phase: balance
+    match: y @ layer(x=x, w=w, b=b?)
+    when: has_gain(x) or has_gain(y)
+    let:
+      undone: scaled(w, 1 / own_gain(x), root.input_axis) if has_gain(x) else w
+    set:
+      root.w: scaled(undone, own_gain(y), root.output_axis) if has_gain(y) else undone
+      root.b: b * own_gain(y) if b != none and has_gain(y) else b
+
+  - rule: forget_outdated_ranges
+    phase: balance
+    priority: -1
+    match: y @ $op(*_, **_)
+    when: has_gain(y)
+    set: {y.measured: false}

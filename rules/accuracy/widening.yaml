@@ -1,0 +1,74 @@
+# Where small values matter as much as large ones, 256 steps cannot serve both.
+
+settings:
+  widen: false
+  ff: false
+  wide_precision: float  # Where float is allowed at all; otherwise it is a16w8.
+enabled: widen
+
+marks:
+  # Why its producer should be wide: 1 on the way to a normalization, 2 to a logarithm.
+  delicate: 0
+  widened: false
+
+functions:
+  wider(op):
+    - {when: allow_float and wide_precision == float, value: float}
+    - {when: "supports(op, a16w8)", value: a16w8}
+    - value: op.precision
+  can_widen(op): op.precision == a8w8 and op.reason == none or op.outputs[0].widened
+
+  # It does little arithmetic, so width costs little time.
+  is_light(op): op.elementwise or op.reduces or op.moves
+
+  # A Fourier transform or a filter bank, as opposed to a trained layer.
+  is_fixed_transform(op):
+    op.layer and activation_of(op) == NONE and (op.b == none or (op.b.const and absmax(op.b) == 0))
+
+  raised(tensors, level): "[max(t.delicate, level) for t in tensors]"
+  computed(tensors): "[t for t in flatten(tensors) if is_free(t)]"
+
+rules:
+  - rule: widen_magnifier
+    phase: widen
+    match: y @ magnifies()
+    let: {operands: computed(root.magnifies)}
+    when: operands != [] and is_free(y) and can_widen(root)
+    set:
+      root.precision: wider(root)
+      y.widened: true
+      operands.delicate: raised(operands, 2 if root.compresses else 1)
+    because: it magnifies the rounding of small values
+
+  # From a normalization, this reaches back along the residual stream to the nearest layers.
+  - rule: widen_source
+    phase: widen
+    match: y @ $op(*operands, **_)
+    when:
+      - y.delicate > 0 and is_free(y) and can_widen(root)
+      - is_light(root) or (y.delicate == 2 and is_fixed_transform(root))
+    let: {sources: computed(operands)}
+    set:
+      root.precision: wider(root)
+      y.widened: true
+      sources.delicate: raised(sources, y.delicate)
+    because: >-
+      it leads to {"a logarithm" if y.delicate == 2 else "a normalization"}, which magnifies the
+      rounding of small values
+
+  - rule: widen_follower
+    phase: widen
+    match: y @ $op(*operands, **_)
+    when: any(flatten(operands).widened) and not y.widened and is_free(y) and can_widen(root) and is_light(root)
+    set: {root.precision: wider(root), y.widened: true}
+    because: it follows a normalization or a logarithm, whose result has outliers
+
+  - rule: widen_feed_forward
+    phase: widen
+    enabled: ff
+    match: y @ elementwise()
+    when:
+      - any([t.op.layer and t.op.x.widened for t in computed(root.inputs)])
+      - not y.widened and is_free(y) and can_widen(root)
+    set: {root.precision: wider(root), y.widened: true}
+    because: it lies inside a feed-forward block, where a few channels are far larger than the rest
