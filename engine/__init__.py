@@ -42,17 +42,17 @@ __all__ = [
 
 if TYPE_CHECKING:
     from .api.apply import apply
+    from .api.authoring.check import CheckResult, Mistake, check
+    from .api.authoring.explain import Explanation, explain
+    from .api.authoring.operators import OperatorSupport, expand, operators
     from .api.calibrate import Calibration, calibrate
     from .api.census import Departure
-    from .api.check import CheckResult, Mistake, check
-    from .api.compare import Comparison, compare
-    from .api.compare_layers import Layer
-    from .api.diff import Change, diff
-    from .api.explain import Explanation, explain
-    from .api.operators import OperatorSupport, expand, operators
-    from .api.show import show
+    from .api.reviewing.compare import Comparison, compare
+    from .api.reviewing.diff import Change, diff
+    from .api.reviewing.layers import Layer
+    from .api.reviewing.show import show
     from .api.summary import Summary
-    from .api.testing import ExampleResult, run_examples
+    from .api.testing.run import ExampleResult, run_examples
     from .runtime.comparison import OutputScore
     from .runtime.images import ImageOptions
 else:
@@ -61,15 +61,15 @@ else:
         "api.apply": ["apply"],
         "api.calibrate": ["Calibration", "calibrate"],
         "api.census": ["Departure"],
-        "api.check": ["CheckResult", "Mistake", "check"],
-        "api.compare": ["Comparison", "compare"],
-        "api.compare_layers": ["Layer"],
-        "api.diff": ["Change", "diff"],
-        "api.explain": ["Explanation", "explain"],
-        "api.operators": ["OperatorSupport", "expand", "operators"],
-        "api.show": ["show"],
+        "api.authoring.check": ["CheckResult", "Mistake", "check"],
+        "api.reviewing.compare": ["Comparison", "compare"],
+        "api.reviewing.layers": ["Layer"],
+        "api.reviewing.diff": ["Change", "diff"],
+        "api.authoring.explain": ["Explanation", "explain"],
+        "api.authoring.operators": ["OperatorSupport", "expand", "operators"],
+        "api.reviewing.show": ["show"],
         "api.summary": ["Summary"],
-        "api.testing": ["ExampleResult", "run_examples"],
+        "api.testing.run": ["ExampleResult", "run_examples"],
         "runtime.comparison": ["OutputScore"],
         "runtime.images": ["ImageOptions"],
     }

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
-from qrewrite.api.testing_bench import Bench
-from qrewrite.api.testing_cases import cases
-from qrewrite.api.testing_snapshots import SUFFIX, alike
+from qrewrite.api.testing.bench import Bench
+from qrewrite.api.testing.cases import cases
+from qrewrite.api.testing.snapshots import SUFFIX, alike
 from support.examples import builtin, runner
 
 SNAPSHOTS = Path(__file__).parents[1] / "snapshots"

@@ -2,8 +2,8 @@
 
 from math import isnan
 
-from ..api.compare import Comparison
-from ..api.compare_layers import Layer, worst_first
+from ..api.reviewing.compare import Comparison
+from ..api.reviewing.layers import Layer, worst_first
 from ..api.wording import counted, decibels, size
 from .printing import table
 

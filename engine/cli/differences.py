@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ..api.diff import Change
+from ..api.reviewing.diff import Change
 from ..ir.text import quote
 
 

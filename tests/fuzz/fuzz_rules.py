@@ -17,7 +17,7 @@ import atheris
 
 sys.path.append(str(Path(__file__).parents[1]))
 with atheris.instrument_imports(include=["qrewrite"]):
-    from qrewrite.api.check import check
+    from qrewrite.api.authoring.check import check
     from qrewrite.api.configuration import configure
     from qrewrite.api.pipeline import Pipeline
     from qrewrite.errors import QRewriteError

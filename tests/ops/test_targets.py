@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from qrewrite.api.examples import saved
+from qrewrite.api.testing.examples import saved
 from qrewrite.runtime.comparison import Reference
 from qrewrite.runtime.samples import load_samples
 from qrewrite.runtime.verification import check_runs

@@ -3,9 +3,9 @@
 from functools import cache
 
 from qrewrite.api.configuration import configure
-from qrewrite.api.examples import build, saved
 from qrewrite.api.measuring import Measurer
 from qrewrite.api.pipeline import Pipeline
+from qrewrite.api.testing.examples import build, saved
 from qrewrite.runtime.comparison import Reference
 
 from .examples import builtin, runner

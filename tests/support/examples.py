@@ -4,7 +4,7 @@ import atexit
 import json
 from functools import cache
 
-from qrewrite.api.examples import build
+from qrewrite.api.testing.examples import build
 from qrewrite.language.validation import validate
 from qrewrite.language.yaml_tree import parse_tree
 from qrewrite.rewrite.checking import load_program

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from qrewrite.api.configuration import configure
-from qrewrite.api.examples import excerpt, saved
 from qrewrite.api.measuring import Measurer
 from qrewrite.api.pipeline import Pipeline
+from qrewrite.api.testing.examples import excerpt, saved
 from qrewrite.ir.constant import literal
 from qrewrite.ir.graph import Operator
 from qrewrite.ir.model import Model

@@ -7,8 +7,8 @@ from textwrap import dedent
 import numpy as np
 
 from qrewrite.api.configuration import configure
-from qrewrite.api.examples import evaluate
 from qrewrite.api.pipeline import Pipeline
+from qrewrite.api.testing.examples import evaluate
 from qrewrite.ir.graph import Tensor
 from qrewrite.rewrite.checking import load_program
 from qrewrite.tflite.reader import read

@@ -1,7 +1,7 @@
 import pytest
 
 import qrewrite
-from qrewrite.api.operators import as_rule_file
+from qrewrite.api.authoring.operators import as_rule_file
 from support.examples import builtin, example
 from support.rewriting import program, write
 
@@ -16,7 +16,7 @@ def test_every_gap_has_a_reason():
 
 
 def test_the_expansion_of_every_entry_is_a_rule_file(monkeypatch):
-    monkeypatch.setattr("qrewrite.api.operators.load_program", lambda _: builtin())
+    monkeypatch.setattr("qrewrite.api.authoring.operators.load_program", lambda _: builtin())
     kinds = [kind for kind in builtin().rules.ops if any(builtin().lowerings(kind))]
     expanded = [qrewrite.expand("builtin", kind)[0] for kind in kinds]
     loaded = program("extends: builtin\n" + as_rule_file(expanded))

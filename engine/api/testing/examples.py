@@ -7,29 +7,29 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import ModelError
-from ..ir.edit import assemble
-from ..ir.graph import CONVERSIONS, Graph, Operator, Tensor
-from ..ir.model import Model
-from ..language import syntax as s
-from ..language.code import Code
-from ..language.ruleset import RuleSet, signature
-from ..language.schema import Example, Subgraph
-from ..language.source import MistakeError
-from ..numerics.format import Array
-from ..rewrite import drafts
-from ..rewrite.builtins.lists import flatten
-from ..rewrite.builtins.registry import Builtin
-from ..rewrite.expressions import compile_code, variable
-from ..rewrite.frame import Context, Evaluate, Frame, Miss, Scope, Value
-from ..rewrite.program import LEAST_VERSION, Program
-from ..rewrite.values import tensor
-from ..runtime.comparison import outputs
-from ..runtime.runner import Runner
-from ..runtime.samples import Samples, load_samples
-from ..tflite.reader import read
-from ..tflite.writer import to_bytes
-from .example_tensors import SAMPLES, Leaves
+from ...errors import ModelError
+from ...ir.edit import assemble
+from ...ir.graph import CONVERSIONS, Graph, Operator, Tensor
+from ...ir.model import Model
+from ...language import syntax as s
+from ...language.code import Code
+from ...language.ruleset import RuleSet, signature
+from ...language.schema import Example, Subgraph
+from ...language.source import MistakeError
+from ...numerics.format import Array
+from ...rewrite import drafts
+from ...rewrite.builtins.lists import flatten
+from ...rewrite.builtins.registry import Builtin
+from ...rewrite.expressions import compile_code, variable
+from ...rewrite.frame import Context, Evaluate, Frame, Miss, Scope, Value
+from ...rewrite.program import LEAST_VERSION, Program
+from ...rewrite.values import tensor
+from ...runtime.comparison import outputs
+from ...runtime.runner import Runner
+from ...runtime.samples import Samples, load_samples
+from ...tflite.reader import read
+from ...tflite.writer import to_bytes
+from .leaves import SAMPLES, Leaves
 
 _NEW, _RESULTS = "new operator", "results"  # No rule can spell the first.
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from difflib import unified_diff
 from pathlib import Path
 
-from ..errors import QRewriteError, RequestError
-from ..language.loader import BUILTIN
-from ..language.source import unknown
-from ..rewrite.builtins.lists import glob
-from ..rewrite.checking import load_program
-from ..runtime.runner import Runner
-from .saving import replacing
-from .testing_bench import Bench
-from .testing_cases import Case, cases
-from .testing_snapshots import SUFFIX, alike
+from ...errors import QRewriteError, RequestError
+from ...language.loader import BUILTIN
+from ...language.source import unknown
+from ...rewrite.builtins.lists import glob
+from ...rewrite.checking import load_program
+from ...runtime.runner import Runner
+from ..saving import replacing
+from .bench import Bench
+from .cases import Case, cases
+from .snapshots import SUFFIX, alike
 
 PASSED, WRITTEN, FAILED, REMOVED = "passed", "written", "failed", "removed"
 

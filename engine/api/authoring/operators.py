@@ -6,15 +6,15 @@ from typing import Any
 
 import yaml
 
-from ..errors import RequestError
-from ..ir.graph import CUSTOM, PORTS
-from ..language.printer import unparse
-from ..language.schema import Check, Rule
-from ..language.source import unknown
-from ..rewrite.catalogue import KINDS, is_integer
-from ..rewrite.checking import load_program
-from ..rewrite.program import Program
-from .configuration import configure
+from ...errors import RequestError
+from ...ir.graph import CUSTOM, PORTS
+from ...language.printer import unparse
+from ...language.schema import Check, Rule
+from ...language.source import unknown
+from ...rewrite.catalogue import KINDS, is_integer
+from ...rewrite.checking import load_program
+from ...rewrite.program import Program
+from ..configuration import configure
 
 NO_ENTRY = "the rules have no entry for it"
 

@@ -3,9 +3,9 @@
 import pytest
 
 import qrewrite
-from qrewrite.api.testing_bench import Bench
-from qrewrite.api.testing_cases import cases
-from qrewrite.api.testing_snapshots import alike
+from qrewrite.api.testing.bench import Bench
+from qrewrite.api.testing.cases import cases
+from qrewrite.api.testing.snapshots import alike
 from qrewrite.rewrite.checking import load_program
 from support.examples import example, runner
 from support.rewriting import rule, rules, write

@@ -3,28 +3,28 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ..errors import ModelError, QRewriteError
-from ..ir.graph import CONVERSIONS
-from ..ir.model import Model
-from ..language.phases import Phase
-from ..language.schema import Entry, Recipe, Rule
-from ..numerics.dtypes import bits
-from ..rewrite.catalogue import is_integer
-from ..rewrite.frame import Frame
-from ..rewrite.program import PRECISION, REASON, Program
-from ..rewrite.rule import CompiledRule
-from ..runtime.comparison import Reference
-from ..runtime.runner import Runner
-from ..runtime.samples import Samples
-from ..runtime.verification import check_runs
-from . import census
-from .configuration import Configuration, Settings, configure
+from ...errors import ModelError, QRewriteError
+from ...ir.graph import CONVERSIONS
+from ...ir.model import Model
+from ...language.phases import Phase
+from ...language.schema import Entry, Recipe, Rule
+from ...numerics.dtypes import bits
+from ...rewrite.catalogue import is_integer
+from ...rewrite.frame import Frame
+from ...rewrite.program import PRECISION, REASON, Program
+from ...rewrite.rule import CompiledRule
+from ...runtime.comparison import Reference
+from ...runtime.runner import Runner
+from ...runtime.samples import Samples
+from ...runtime.verification import check_runs
+from .. import census
+from ..configuration import Configuration, Settings, configure
+from ..measuring import Measurer
+from ..pipeline import Outcome, Pipeline
+from .cases import Case
 from .examples import build, saved
-from .measuring import Measurer
-from .pipeline import Outcome, Pipeline
-from .testing_cases import Case
-from .testing_properties import disproved
-from .testing_snapshots import section
+from .properties import disproved
+from .snapshots import section
 
 EXACT_SQNR = 80.0  # What float arithmetic in another order still reaches.
 USUAL_SQNR, SQNR_PER_BIT = 25.0, 3.5  # With 8 bits, and how much less for each bit fewer.

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..ir.graph import CONVERSIONS, DEQUANTIZE, OUTPUT, Graph, Operator, Tensor
-from ..ir.model import Model
-from ..language import syntax as s
-from ..language.code import Code
-from ..language.phases import Phase
-from ..language.printer import unparse
-from ..numerics.format import Format
-from ..rewrite.builtins.lists import flatten
-from ..rewrite.expressions import compile_code
-from ..rewrite.frame import Frame, Miss
-from ..rewrite.program import PRECISION, Program
-from ..rewrite.rule import CompiledRule
-from ..rewrite.values import show
+from ...ir.graph import CONVERSIONS, DEQUANTIZE, OUTPUT, Graph, Operator, Tensor
+from ...ir.model import Model
+from ...language import syntax as s
+from ...language.code import Code
+from ...language.phases import Phase
+from ...language.printer import unparse
+from ...numerics.format import Format
+from ...rewrite.builtins.lists import flatten
+from ...rewrite.expressions import compile_code
+from ...rewrite.frame import Frame, Miss
+from ...rewrite.program import PRECISION, Program
+from ...rewrite.rule import CompiledRule
+from ...rewrite.values import show
 
 Key = tuple[int, str]  # A graph's number, and a name in it.
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 
-from . import wording
+from .. import wording
 from .compare import Comparison
-from .compare_layers import Layer, worst_first
+from .layers import Layer, worst_first
 
 _PLOTTED_DB = (-10, 80)  # Figures beyond these are drawn at the edge.
 

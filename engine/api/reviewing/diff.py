@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Literal
 
-from ..ir.graph import Graph, Operator
-from ..ir.text import facts, paragraphs
-from ..tflite.reader import read
-from .sources import ModelSource, source_of
+from ...ir.graph import Graph, Operator
+from ...ir.text import facts, paragraphs
+from ...tflite.reader import read
+from ..sources import ModelSource, source_of
 
 
 @dataclass(frozen=True)

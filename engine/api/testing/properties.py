@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import ModelError
-from ..ir.constant import literal
-from ..ir.graph import Operator, Tensor
-from ..ir.model import Model
-from ..numerics.format import Array
-from ..rewrite.builtins.lists import flatten
-from ..rewrite.drafts import fresh
-from ..rewrite.frame import Context, Miss, Value
-from ..rewrite.program import Program
-from ..runtime.runner import Runner
-from ..tflite.schema import called_graphs
+from ...errors import ModelError
+from ...ir.constant import literal
+from ...ir.graph import Operator, Tensor
+from ...ir.model import Model
+from ...numerics.format import Array
+from ...rewrite.builtins.lists import flatten
+from ...rewrite.drafts import fresh
+from ...rewrite.frame import Context, Miss, Value
+from ...rewrite.program import Program
+from ...runtime.runner import Runner
+from ...tflite.schema import called_graphs
 from .examples import Built, evaluate, excerpt
 
 Values = dict[Tensor, Array]

@@ -4,26 +4,26 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..errors import RequestError
-from ..ir.graph import CONVERSIONS, PORTS
-from ..ir.model import Model
-from ..language.phases import Phase
-from ..language.printer import unparse
-from ..language.source import unknown
-from ..rewrite.builtins.lists import glob
-from ..rewrite.expressions import compile_code
-from ..rewrite.frame import Context, Frame, Miss
-from ..rewrite.values import show, truth
-from ..runtime.runner import Progress, Runner
-from ..runtime.samples import ImageOptions
-from . import census
-from .apply import choose, requested_settings, several
-from .explain_trace import Attempt, Scale, Trace
-from .job import Job, open_job
-from .measuring import Measurer
-from .pipeline import Pipeline
-from .search import alternatives
-from .sources import ModelSource, PathLike
+from ...errors import RequestError
+from ...ir.graph import CONVERSIONS, PORTS
+from ...ir.model import Model
+from ...language.phases import Phase
+from ...language.printer import unparse
+from ...language.source import unknown
+from ...rewrite.builtins.lists import glob
+from ...rewrite.expressions import compile_code
+from ...rewrite.frame import Context, Frame, Miss
+from ...rewrite.values import show, truth
+from ...runtime.runner import Progress, Runner
+from ...runtime.samples import ImageOptions
+from .. import census
+from ..apply import choose, requested_settings, several
+from ..job import Job, open_job
+from ..measuring import Measurer
+from ..pipeline import Pipeline
+from ..search import alternatives
+from ..sources import ModelSource, PathLike
+from .trace import Attempt, Scale, Trace
 
 
 @dataclass(frozen=True)

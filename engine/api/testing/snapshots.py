@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ..ir.model import Model
-from ..ir.text import quote, render
-from ..rewrite.values import show
+from ...ir.model import Model
+from ...ir.text import quote, render
+from ...rewrite.values import show
 
 SUFFIX = ".snap"
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from qrewrite.api.compare_layers import compare_layers, culprits, worst_first
+from qrewrite.api.reviewing.layers import compare_layers, culprits, worst_first
 from qrewrite.ir.edit import assemble
 from qrewrite.ir.graph import Operator
 from qrewrite.runtime import staging

@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..ir.graph import CONVERSIONS, Tensor
-from ..ir.model import Model
-from ..numerics.dtypes import limits
-from ..numerics.format import Array, Range
-from ..runtime.child.layers import Moments
-from ..runtime.layers import SideBySide
-from ..runtime.pairing import Pair, unconverted
-from ..runtime.runner import Runner
-from ..runtime.samples import Samples
-from .census import precision_of
-from .wording import EXACT_DB
+from ...ir.graph import CONVERSIONS, Tensor
+from ...ir.model import Model
+from ...numerics.dtypes import limits
+from ...numerics.format import Array, Range
+from ...runtime.child.layers import Moments
+from ...runtime.layers import SideBySide
+from ...runtime.pairing import Pair, unconverted
+from ...runtime.runner import Runner
+from ...runtime.samples import Samples
+from ..census import precision_of
+from ..wording import EXACT_DB
 
 _CLEAR_DB = 3  # One explanation is better than another if it halves the error.
 _REFITS = 4  # Each carries exact gains one layer further, and shrinks the error of the rest.

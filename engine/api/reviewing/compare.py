@@ -6,18 +6,18 @@ from typing import Any
 
 import yaml
 
-from ..errors import ModelError
-from ..ir.model import Model
-from ..language.printer import quoted
-from ..runtime.comparison import OutputScore, Reference
-from ..runtime.runner import Progress, Runner
-from ..runtime.samples import ImageOptions, Samples, load_samples
-from ..runtime.staging import growth, on_either_engine
-from ..tflite.reader import read
-from .census import FLOAT32
-from .compare_layers import Layer, compare_layers, culprits, worst_first
-from .saving import check_output, replacing
-from .sources import ModelSource, PathLike, as_file, paths_among, source_of
+from ...errors import ModelError
+from ...ir.model import Model
+from ...language.printer import quoted
+from ...runtime.comparison import OutputScore, Reference
+from ...runtime.runner import Progress, Runner
+from ...runtime.samples import ImageOptions, Samples, load_samples
+from ...runtime.staging import growth, on_either_engine
+from ...tflite.reader import read
+from ..census import FLOAT32
+from ..saving import check_output, replacing
+from ..sources import ModelSource, PathLike, as_file, paths_among, source_of
+from .layers import Layer, compare_layers, culprits, worst_first
 
 _FEWEST, _MOST, _LAYER_VALUES = 4, 32, 50e6  # See `_layer_samples`.
 _BLAMED, _BLAME_MARGIN_DB = 3, 6

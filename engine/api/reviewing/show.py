@@ -1,8 +1,8 @@
 """A model as text."""
 
-from ..ir.text import render
-from ..tflite.reader import read
-from .sources import ModelSource, source_of
+from ...ir.text import render
+from ...tflite.reader import read
+from ..sources import ModelSource, source_of
 
 
 def show(model: ModelSource) -> str:

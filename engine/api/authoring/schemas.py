@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from ..language.schema import RuleFile
+from ...language.schema import RuleFile
 
 
 class _WithoutTitles(GenerateJsonSchema):

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from qrewrite.api.schemas import rule_file_schema
+from qrewrite.api.authoring.schemas import rule_file_schema
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 VALIDATOR = pytest.importorskip("jsonschema").Draft202012Validator(rule_file_schema())
 
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from ..language.ruleset import RuleSet
-from ..language.schema import Entry, Example, Rule
-from ..language.source import MistakeError, Position
+from ...language.ruleset import RuleSet
+from ...language.schema import Entry, Example, Rule
+from ...language.source import MistakeError, Position
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..errors import RequestError
-from ..language.loader import BUILTIN
-from ..language.source import MistakeError, MistakesError
-from ..rewrite.checking import examine
-from ..rewrite.overlaps import overlaps
-from ..rewrite.program import Program
-from .configuration import configure
-from .examples import mistakes_in
-from .testing_cases import cases
+from ...errors import RequestError
+from ...language.loader import BUILTIN
+from ...language.source import MistakeError, MistakesError
+from ...rewrite.checking import examine
+from ...rewrite.overlaps import overlaps
+from ...rewrite.program import Program
+from ..configuration import configure
+from ..testing.cases import cases
+from ..testing.examples import mistakes_in
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ..ir.constant import Stored, literal
-from ..ir.graph import Tensor
-from ..language.source import unknown
-from ..numerics.dtypes import DTYPES, numpy_type
-from ..numerics.format import Array, Format, Range
-from ..numerics.packing import pack
-from ..numerics.sparse import Compressed, Sparsity
-from ..rewrite.builtins.formats import encode
-from ..rewrite.frame import Value
-from ..rewrite.values import array, items, show, tensor
+from ...ir.constant import Stored, literal
+from ...ir.graph import Tensor
+from ...language.source import unknown
+from ...numerics.dtypes import DTYPES, numpy_type
+from ...numerics.format import Array, Format, Range
+from ...numerics.packing import pack
+from ...numerics.sparse import Compressed, Sparsity
+from ...rewrite.builtins.formats import encode
+from ...rewrite.frame import Value
+from ...rewrite.values import array, items, show, tensor
 
 SAMPLES = 16
 MAX_ELEMENTS = 1 << 22  # Of one input or random constant.

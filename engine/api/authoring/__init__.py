@@ -1,0 +1,1 @@
+"""For someone who writes rules: checking, listing and explaining them."""

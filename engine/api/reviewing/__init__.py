@@ -1,0 +1,1 @@
+"""For someone who reviews a model: reading it, and comparing it with another."""

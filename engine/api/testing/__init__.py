@@ -1,0 +1,1 @@
+"""Builds the examples written beside rules and operators, and runs them."""
