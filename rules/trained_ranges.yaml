@@ -15,7 +15,7 @@ rules:
     phase: prepare
     match: y @ QUANTIZE(x)
     when:
-      - all_float(x) and not x.const
+      - all_float(x) and not x.const and x.op.kind != DEQUANTIZE
       - suits_activations(y.format) and is_only_rounded(x, y.format)
     set: {x.grid: "resigned(y.format, int8)", x.range: y.format.range}
     examples:
@@ -27,6 +27,9 @@ rules:
         data: false
       - let: {x: "input([2, 8])"}
         graph: "[QUANTIZE(x) as format(int8, 0.01), SIN(x)]"
+        fires: false
+      - name: rounded_twice
+        graph: QUANTIZE(DEQUANTIZE(input([8], dtype=format(int8, 0.01)))) as format(int8, 0.02)
         fires: false
 
   - rule: adopt_format_of_dequantize

@@ -87,7 +87,8 @@ class Splicer:
             if new.marks.pop(NO_TYPE, None):
                 new.dtype, new.format = old.dtype, old.format
             new.name, new.marks, new.observed = old.name, old.marks | new.marks, old.observed
-        if (new.dtype, new.shape) != (old.dtype, old.shape):
+        takes_any_shape = not old.shape and not old.has_rank
+        if new.dtype != old.dtype or (new.shape != old.shape and not takes_any_shape):
             found, wanted = (f"{each.dtype}{list(each.shape)}" for each in (new, old))
             raise ValueError(f"it gives {found} in place of {wanted}")
         new.range = new.range or old.range

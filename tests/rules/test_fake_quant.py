@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from qrewrite.tflite.reader import read
+from qrewrite.tflite.writer import to_bytes
 from support import tiny
 from support.examples import example
-from support.running import operators, quantized, sqnr, stream
+from support.running import operators, quantized, result_types, sqnr, stream
 
 
 def fake(x, low, high, bits=8, narrow=False):
@@ -91,6 +92,29 @@ def test_a_trained_network_becomes_integer_with_its_own_formats(style, with_data
     for kind, span in [("QUANTIZE", 2.3), ("CONV_2D", 3), ("FULLY_CONNECTED", 9)]:
         assert scales[kind].scale == pytest.approx(span / 255)
     assert sqnr(built.content, summary.model, built.data) > 35
+
+
+@pytest.mark.parametrize("dtype, middle, step", [("uint8", 128, 0.01), ("uint4", 8, 0.15)])
+def test_pairs_as_the_converter_writes_them(dtype, middle, step):
+    """They are unsigned, and those of weights have no rank."""
+
+    def unsigned(x, scale):
+        return f"DEQUANTIZE(QUANTIZE({x}) as format({dtype}, {scale}, {middle}))"
+
+    built = example(
+        unsigned("FULLY_CONNECTED(x, w, random([2]))", 3 * step),
+        x=unsigned("input([1, 8])", step),
+        w=unsigned("random([2, 8])", step),
+    )
+    model = built.model
+    weights = tiny.find(model, "w")
+    for tensor in (weights, *weights.producer.inputs):
+        tensor.shape, tensor.has_rank = (), False
+    content = to_bytes(model)
+    result = quantized(content, recipe=None, allow_float=False).model
+    # The bias is rounded too, which tips a few results into the next level.
+    steps = np.round((stream(result, built.data) - stream(content, built.data)) / (3 * step))
+    assert abs(steps).max() <= 1 and np.mean(steps != 0) < 0.1
 
 
 def test_a_range_without_zero_is_widened_with_a_warning():

@@ -34,6 +34,9 @@ def network():
         ("compat", {"input_type": "uint8", "output_type": "uint8"}, 25),
         ("int16x8", {"input_type": "int16", "bias_type": "int32"}, 25),
         ("dynamic", {}, 25),
+        ("weight-only", {}, 25),
+        ("float16", {}, 50),
+        ("int4", {}, 10),
     ],
 )
 def test_the_result_of_every_recipe(network, recipe, settings, least):
