@@ -7,21 +7,38 @@ rules:
     match: y @ QUANTIZE(DEQUANTIZE(x))
     when: y.format == x.format
     replace: x
+    examples:
+      - TANH(ABS(input([8])))
+      - {graph: &two_scales "CONCATENATION(LOGISTIC(input([1, 4])), input([1, 4]))", fires: false}
 
   - rule: requantize  # May differ from the float detour by one step.
     phase: fold
     match: y @ QUANTIZE(DEQUANTIZE(x))
     when: can_requantize(x.format, y.format)
     replace: QUANTIZE(x) as y.format
+    examples:
+      - *two_scales
+      - graph: QUANTIZE(DEQUANTIZE(input([8], dtype=format(int8, 1.0)))) as format(int16, 1e-5)
+        fires: false
 
   - rule: quantize_constant
     phase: fold
     match: y @ QUANTIZE(c @ const)
     when: c.dtype == float32
     replace: encode(c, y.format)
+    examples:
+      - ADD(input([8]), random([8]))
+      - graph: &stored >-
+          ADD(input([8], dtype=format(int8, 1 / 127)),
+              QUANTIZE(random([8], dtype=format(int16, 1 / 32767))) as format(int8, 1 / 127))
+          as format(int8, 2 / 127)
+        fires: false
 
   - rule: requantize_constant
     phase: fold
     match: y @ QUANTIZE(c @ const)
     when: c.format != none and c.format.axis == none and y.format.axis == none
     replace: recode(c, y.format)
+    examples:
+      - *stored
+      - {graph: "ADD(input([8]), random([8]))", fires: false}

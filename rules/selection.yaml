@@ -15,6 +15,9 @@ rules:
     when: glob(root.name, skip)
     set: {root.precision: float}
     because: --skip names it
+    examples:
+      - {let: &head {head: "TANH(input([4]))"}, graph: head, settings: {skip: '["he*"]'}}
+      - {let: *head, graph: head, settings: {skip: '["tail"]'}, fires: false}
 
   - rule: skip_all_others
     phase: select
@@ -25,3 +28,6 @@ rules:
     when: not glob(root.name, only)
     set: {root.precision: float}
     because: --only does not name it
+    examples:
+      - {let: *head, graph: ABS(head), settings: {only: '["head"]'}}
+      - {let: *head, graph: head, settings: {only: '["*"]'}, fires: false}
