@@ -5,7 +5,7 @@ from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 from support import tiny
 from support.examples import example
-from support.running import operators, quantized, result_types, sqnr, stream
+from support.running import operators, quantized, sqnr, stream
 
 
 def fake(x, low, high, bits=8, narrow=False):
