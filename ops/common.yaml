@@ -29,7 +29,7 @@ functions:
   holds(f, range): f.range.min - f.scale <= range.min and range.max <= f.range.max + f.scale
 
   # Roles. See roles.yaml for the common ones.
-  over(t, p, range): asymmetric(range, int8) if p.activation == int8 else symmetric(range, int16)
+  over(t, p, range): spread(range, p.activation)
   # For kernels that multiply by the ratio of two scales in 32 bits.
   rescaled(t, p, fx): calibrated_above(t, p, fx.scale / 2 ** 14)
   incoming_above(t, p, least): no_finer_than(incoming(t, p), least)

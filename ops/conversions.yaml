@@ -18,7 +18,8 @@ functions:
     and source.scale < target.scale * 2 ** 15
 
   # The format of this type for a range.
-  spread(range, dtype): symmetric(range, dtype) if dtype == int16 else asymmetric(range, dtype)
+  spread(range, dtype):
+    symmetric(absmax(range) * headroom, dtype) if dtype == int16 else asymmetric(range, dtype)
 
   # The format that holds every one of several tensors.
   spanning(tensors, p):

@@ -4,6 +4,7 @@
 settings:
   per_channel: true  # A weight scale for each output channel, where the kernel allows it.
   bias_type: none  # By default, the precision's.
+  headroom: 1  # int16 has steps to spare, so it may span this many times what calibration saw.
 
 marks:
   grid: none  # A format that the values already lie on, from training or from rounding.
@@ -29,7 +30,7 @@ functions:
     - let:
         f: >-
           asymmetric(t.range, int8) if p.activation == int8
-          else symmetric(absmax(t.range) or 1e-12, p.activation)
+          else symmetric(absmax(t.range) * headroom or 1e-12, p.activation)
       # The bounds of a fused activation, counted in steps, must fit 32 bits.
       value: >-
         no_finer_than(f, 2 ** -27) if root.fused_activation_function in [RELU6, RELU_N1_TO_1] else f

@@ -11,9 +11,7 @@ from ..runtime.runner import Progress, Runner
 from ..runtime.samples import ImageOptions
 from .delivery import deliver, destination
 from .job import Job, open_job
-from .measuring import Measurer
-from .pipeline import Pipeline
-from .search import Choice, Judge, alternatives, search
+from .search import choose
 from .sources import ModelSource, PathLike
 from .summary import Summary
 
@@ -59,6 +57,7 @@ def apply(
             settings=requested | dict(settings or {}),
         )
         path = destination(job, output)
+        _check_globs(job)
         return deliver(job, choose(job), path, verify)
 
 
@@ -89,20 +88,6 @@ def several(values: Any) -> tuple[Any, ...]:
     return (
         tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
     )
-
-
-def choose(job: Job) -> Choice:
-    """Run the rules, trying the recipe's techniques where there is data to judge them by."""
-    _check_globs(job)
-    configuration, samples = job.configuration, job.samples
-    trials = alternatives(configuration)
-    if not samples or not trials:
-        measurer = Measurer(job.runner, samples) if samples else None
-        return Choice({}, Pipeline(configuration, job.model, measurer).run(), None)
-    fit, held_out = samples.split()
-    foresight = {name: values[-1] for name, values in trials.items() if values}
-    pipeline = Pipeline(configuration, job.model, Measurer(job.runner, fit, held_out), foresight)
-    return search(configuration, pipeline, Judge(job.runner, job.reference(held_out)))
 
 
 def _check_globs(job: Job) -> None:

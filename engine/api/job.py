@@ -15,6 +15,7 @@ from ..rewrite.program import Program
 from ..runtime.comparison import Reference
 from ..runtime.runner import Runner
 from ..runtime.samples import ImageOptions, Samples, load_samples
+from ..runtime.staging import working_copy
 from ..tflite.reader import read
 from .configuration import Configuration, configure
 from .measuring import activations
@@ -45,8 +46,12 @@ class Job:
     def size(self) -> int:
         return self.source.stat().st_size if isinstance(self.source, Path) else len(self.source)
 
-    def reference(self, samples: Samples) -> Reference:
-        return Reference(self.runner, self.path, self.model, samples)
+    def reference(self, samples: Samples, stand_in: Model | None = None) -> Reference:
+        """The outputs of the original, or of a float model that stands in for it."""
+        if not stand_in:
+            return Reference(self.runner, self.path, self.model, samples)
+        with working_copy(self.runner, stand_in) as path:
+            return Reference(self.runner, path, stand_in, samples)
 
 
 def open_job(

@@ -1,67 +1,99 @@
 """Tries a recipe's techniques in turn, and keeps those that help on samples set aside."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from math import inf, log10
 
 from ..errors import ModelError
-from ..ir.model import Model
-from ..runtime.comparison import Reference, Score
-from ..runtime.runner import Runner
-from ..tflite.writer import write
+from ..language.phases import Phase
+from ..language.schema import Trial
+from ..rewrite.driver import Observer
+from ..rewrite.values import truth
+from ..runtime.comparison import Score
+from ..runtime.samples import Samples
 from .configuration import Configuration, Settings
+from .job import Job
+from .judging import Judge, merit
+from .measuring import Measurer
 from .pipeline import Outcome, Pipeline
 
-
-class Judge:
-    """Scores candidates against the original."""
-
-    def __init__(self, runner: Runner, reference: Reference) -> None:
-        self._runner, self._reference = runner, reference
-
-    def score(self, model: Model, label: str) -> Score | None:
-        path = self._runner.scratch(".tflite")
-        with path.open("wb") as file:
-            write(model, file)
-        try:
-            return self._reference.score(path, model, label=label)
-        except ModelError:
-            return None
-        finally:
-            path.unlink()
-
-
-def merit(score: Score | None) -> float:
-    """In dB. The worst output counts most, but a gain on another is not lost on it."""
-    if not score or not score.by_output:
-        return -inf
-    noise = [10 ** (-output.sqnr / 10) for output in score.by_output]
-    return -10 * log10(sum(noise) / len(noise))
+_MOST_JUDGED = 64  # More held-out samples would cost time and hardly change a verdict.
 
 
 @dataclass(frozen=True)
 class Choice:
-    settings: Settings
+    settings: Settings  # Those that trials changed.
     outcome: Outcome
-    score: Score | None
+    score: Score | None = None  # On the held-out samples, if this very model was scored.
 
 
-def alternatives(configuration: Configuration) -> dict[str, list[object]]:
-    constant, trials = configuration.program.constant, configuration.recipe.trials
-    return {
-        name: [constant(code) for code in codes]
-        for name, codes in trials.items()
-        if name not in configuration.pinned
-    }
+def choose(job: Job, observer: Observer | None = None) -> Choice:
+    """Run the rules. An `observer` follows only the run that makes the chosen model."""
+    search = Search(job)
+    choice = search.best()
+    if observer:
+        pipeline = Pipeline(job.configuration, job.model, search.measurer, observer=observer)
+        return Choice(choice.settings, pipeline.run(choice.settings), choice.score)
+    return choice
 
 
-def search(configuration: Configuration, pipeline: Pipeline, judge: Judge) -> Choice:
-    outcome = pipeline.run()
-    best = Choice({}, outcome, judge.score(outcome.model, "Scoring plain ranges"))
-    for name, values in alternatives(configuration).items():
-        for value in values:
-            settings = best.settings | {name: value}
-            outcome = pipeline.run(settings)
-            score = judge.score(outcome.model, f"Trying {name}")
-            if merit(score) > merit(best.score):
-                best = Choice(settings, outcome, score)
-    return best
+class Search:
+    def __init__(self, job: Job) -> None:
+        self._job, self._configuration = job, job.configuration
+        self.measurer: Measurer | None = None
+        self._held_out: Samples | None = None
+        foresight = None
+        if job.samples and job.configuration.recipe.trials:
+            fit, self._held_out = job.samples.split()
+            self.measurer = Measurer(job.runner, fit, self._held_out)
+            foresight = {
+                name: value
+                for _, changes in _trials(job.configuration)
+                for name, value in changes.items()
+                if value is not False
+            }
+        elif job.samples:
+            self.measurer = Measurer(job.runner, job.samples)
+        self.pipeline = Pipeline(job.configuration, job.model, self.measurer, foresight)
+
+    def best(self) -> Choice:
+        configuration, trials = self._configuration, list(_trials(self._configuration))
+        if not self._held_out or not trials:
+            return Choice({}, self.pipeline.run())
+        judge, for_judging = self._judge(self._held_out.take(_MOST_JUDGED))
+
+        def scored(changes: Settings, label: str) -> Score | None:
+            return judge.score(self.pipeline.run(changes | for_judging).model, label)
+
+        kept: Settings = {}
+        best = scored(kept, "Scoring")
+        for trial, changes in trials:
+            present = configuration.settings | kept
+            is_new = any(present[name] != value for name, value in changes.items())
+            conditions = (configuration.program.constant(code, present) for code in trial.when)
+            if is_new and all(map(truth, conditions)):
+                score = scored(kept | changes, f"Trying {', '.join(changes)}")
+                if score is not best and merit(score) > merit(best) + trial.gain:
+                    kept, best = kept | changes, score
+        kept = {name: v for name, v in kept.items() if v != configuration.settings[name]}
+        return Choice(kept, self.pipeline.run(kept), None if for_judging else best)
+
+    def _judge(self, samples: Samples) -> tuple[Judge, Settings]:
+        """A judge, and the settings for the copies that it scores, if those make a difference."""
+        job, constant = self._job, self._configuration.program.constant
+        wanted = self._configuration.recipe.judged_with
+        for_judging: Settings = {name: constant(code) for name, code in wanted.items()}
+        usual, changed = (self.pipeline.run(each, Phase.RANGES) for each in ({}, for_judging))
+        if changed.fired != usual.fired:
+            return Judge(job.runner, job.reference(samples, changed.model)), for_judging
+        try:
+            return Judge(job.runner, job.reference(samples)), {}
+        except ModelError:  # Some files run only once rules have prepared them.
+            return Judge(job.runner, job.reference(samples, usual.model)), {}
+
+
+def _trials(configuration: Configuration) -> Iterator[tuple[Trial, Settings]]:
+    """Each with the values that it would give, less the settings that the user has chosen."""
+    for trial in configuration.recipe.trials:
+        free = {name: code for name, code in trial.set.items() if name not in configuration.pinned}
+        if free:
+            yield trial, {name: configuration.program.constant(code) for name, code in free.items()}

@@ -199,15 +199,22 @@ class Entry(Spec):
         return self
 
 
+class Trial(Spec):
+    """Settings that are kept only if they help on samples that were set aside."""
+
+    set: Bindings = Field(min_length=1, description="The values to try.")
+    when: Guards = Field([], description="Conditions on the settings kept so far.")
+    gain: float = Field(0, description="The least gain that is worth the change, in dB.")
+
+
 class Recipe(Spec):
     recipe: Word
     about: Word | None = None
     needs_ranges: bool = False
     default: bool = Field(False, description="One with ranges and one without may be the default.")
     settings: Bindings = {}
-    trials: dict[Word, list[Expression]] = Field(
-        {}, description="Values to try for settings, in turn. Each is kept only if it helps."
-    )
+    trials: list[Trial] = Field([], description="Changes to try in turn, given data.")
+    judged_with: Bindings = Field({}, description="Settings for the copies that trials score.")
 
 
 class Target(Spec):

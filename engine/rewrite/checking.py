@@ -10,7 +10,7 @@ from functools import cache, partial
 
 from ..language.loader import BUILTIN, load
 from ..language.ruleset import Function, RuleSet, signature
-from ..language.schema import ANY_PRECISION, Entry, Recipe, Rule, Target
+from ..language.schema import ANY_PRECISION, Bindings, Entry, Recipe, Rule, Target
 from ..language.source import MistakeError, MistakesError, Text, unknown
 from .attributes import defaults_of
 from .catalogue import KINDS
@@ -164,21 +164,21 @@ def _entry_tests(program: Program, kind: str, entry: Entry) -> Iterator[Test]:
         yield partial(_check_lowerings, program, kind, None)
 
 
-def _setting_tests(program: Program, owner: Recipe | Target) -> Iterator[Test]:
-    for name, code in owner.settings.items():
+def _setting_tests(program: Program, settings: Bindings) -> Iterator[Test]:
+    for name, code in settings.items():
         yield partial(_known, "setting", name, program.setting_names)
         yield partial(program.constant, code)
 
 
 def _recipe_tests(program: Program, recipe: Recipe) -> Iterator[Test]:
-    yield from _setting_tests(program, recipe)
-    for name, values in recipe.trials.items():
-        yield partial(_known, "setting", name, program.setting_names)
-        yield from (partial(program.constant, code) for code in values)
+    for settings in (recipe.settings, recipe.judged_with, *(each.set for each in recipe.trials)):
+        yield from _setting_tests(program, settings)
+    conditions = (code for trial in recipe.trials for code in trial.when)
+    yield from (partial(compile_code, program, code, {}) for code in conditions)
 
 
 def _target_tests(program: Program, target: Target) -> Iterator[Test]:
-    yield from _setting_tests(program, target)
+    yield from _setting_tests(program, target.settings)
     for precision, kinds in (target.supports or {}).items():
         yield partial(_known, "precision", precision, program.precisions)
         yield from (partial(_known, "operator", kind, KINDS) for kind in kinds)

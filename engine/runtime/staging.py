@@ -110,9 +110,16 @@ def exposing(runner: Runner, model: Model, tensors: Iterable[Tensor]) -> Iterato
                 editor.add(Operator(OUTPUT, [new], [], {"index": port}), end)
                 port += 1
         schedule(copy)
+    with working_copy(runner, replace(twin, metadata=[])) as path:
+        yield path
+
+
+@contextmanager
+def working_copy(runner: Runner, model: Model) -> Iterator[Path]:
+    """The model as a temporary file."""
     path = runner.scratch(".tflite")
     try:
-        _save(replace(twin, metadata=[]), path)
+        _save(model, path)
         yield path
     finally:
         path.unlink(missing_ok=True)

@@ -2,8 +2,7 @@
 # wide MUL can, and it costs little beside the layer.
 
 settings:
-  smooth: 0.5
-  unsmooth: 0.75
+  smooth: 0.75  # The strength, as for `equalize`.
 enabled: widen and equalize
 
 rules:
@@ -33,7 +32,7 @@ rules:
       - is_integer(root) and is_adjustable(root) and ceiling_of(root) == inf
       - all([any(op.outputs.widened) for op in y.readers])
     let:
-      gain: equalizing_gains([y.peaks], [], unsmooth)
+      gain: equalizing_gains([y.peaks], [], smooth)
       restored: MUL(rebuild(root, w=scaled(w, gain, root.output_axis), b=b and b * gain), 1 / gain)
     set: {restored.op.precision: "y.readers[0].precision"}
     replace: restored

@@ -2,8 +2,6 @@
 
 settings:
   widen: false
-  ff: false
-  wide_precision: float  # Where float is allowed at all; otherwise it is a16w8.
 enabled: widen
 
 marks:
@@ -13,7 +11,7 @@ marks:
 
 functions:
   wider(op):
-    - {when: allow_float and wide_precision == float, value: float}
+    - {when: allow_float and not avoid_float, value: float}
     - {when: "supports(op, a16w8)", value: a16w8}
     - value: op.precision
   can_widen(op): op.precision == a8w8 and op.reason == none or op.outputs[0].widened
@@ -65,7 +63,6 @@ rules:
 
   - rule: widen_feed_forward
     phase: widen
-    enabled: ff
     match: y @ elementwise()
     when:
       - any([t.op.layer and t.op.x.widened for t in computed(root.inputs)])

@@ -1,11 +1,33 @@
+# docs/accuracy.md says what each of these settings switches on.
+
 recipes:
   - recipe: int8
     about: int8 weights and activations, with the accuracy rules
     needs_ranges: true
     default: true
-    settings: {precision: a8w8, fuse: true, saturate: true, share_ranges: true}
+    settings:
+      precision: a8w8
+      fuse: true
+      saturate: true
+      share_ranges: true
+      widen: true
+      widen_outputs: true
+      headroom: 2
+    judged_with: &judging {judging: true, output_type: none}
+    trials:
+      # Wide operators cost time, so they must earn their place.
+      - {set: {widen: false}, gain: -1.5}
+      - {set: {equalize: 0.5}}
+      - {set: {clip: 8}}
+      - {set: {clip: 1}, when: clip == 8}
+      - {set: {clip: 0.25}, when: clip == 1}
+      - {set: {clip: 0.05}, when: clip == 0.25}
+      - &bias {set: {correct_bias: true}}
+      - &rounding {set: {round_weights: 0.01}}
 
   - recipe: int16x8
     about: int16 activations and int8 weights
     needs_ranges: true
-    settings: {precision: a16w8}
+    settings: {precision: a16w8, fuse: true, saturate: true, widen_outputs: true, headroom: 2}
+    judged_with: *judging
+    trials: [*bias, *rounding]

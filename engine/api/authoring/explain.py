@@ -17,11 +17,9 @@ from ...rewrite.values import show, truth
 from ...runtime.runner import Progress, Runner
 from ...runtime.samples import ImageOptions
 from .. import census
-from ..apply import choose, requested_settings, several
+from ..apply import requested_settings, several
 from ..job import Job, open_job
-from ..measuring import Measurer
-from ..pipeline import Pipeline
-from ..search import alternatives
+from ..search import choose
 from ..sources import ModelSource, PathLike
 from .trace import Attempt, Scale, Trace
 
@@ -87,10 +85,8 @@ def explain(
 
 def _explained(job: Job, name: str | None) -> Explanation:
     configuration, trace = job.configuration, Trace(job.model, is_calibrated=bool(job.samples))
-    techniques, measurer = {}, job.samples and Measurer(job.runner, job.samples)
-    if job.samples and alternatives(configuration):
-        techniques, measurer = choose(job).settings, Measurer(job.runner, *job.samples.split())
-    outcome = Pipeline(configuration, job.model, measurer or None, observer=trace).run(techniques)
+    choice = choose(job, trace)
+    techniques, outcome = choice.settings, choice.outcome
     stories = _stories(job, trace, outcome.model)
     notes = [*job.notes, *_switched_off(job, name, techniques)]
     return Explanation(

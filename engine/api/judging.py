@@ -1,0 +1,40 @@
+"""Scores candidate models against the original."""
+
+from hashlib import file_digest
+from math import inf, log10
+
+from ..errors import ModelError
+from ..ir.model import Model
+from ..runtime.comparison import Reference, Score
+from ..runtime.runner import Runner
+from ..runtime.staging import working_copy
+
+
+class Judge:
+    def __init__(self, runner: Runner, reference: Reference) -> None:
+        self._runner, self._reference = runner, reference
+        self._known: dict[bytes, Score | None] = {}
+
+    def score(self, model: Model, label: str) -> Score | None:
+        """None if it does not run. Equal models get the very same score, and run only once."""
+        with working_copy(self._runner, model) as path:
+            with path.open("rb") as file:
+                digest = file_digest(file, "sha1").digest()
+            if digest not in self._known:
+                try:
+                    self._known[digest] = self._reference.score(path, model, label=label)
+                except ModelError:
+                    self._known[digest] = None
+        return self._known[digest]
+
+
+def noise(score: Score | None) -> float:
+    """The outputs' mean error power, each as a share of its signal."""
+    if not score or not score.by_output:
+        return inf
+    return sum(10 ** (-output.sqnr / 10) for output in score.by_output) / len(score.by_output)
+
+
+def merit(score: Score | None) -> float:
+    """In dB. The worst output counts most, but a gain on another is not lost on it."""
+    return -10 * log10(noise(score))
