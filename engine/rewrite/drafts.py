@@ -43,6 +43,9 @@ def build(frame: Frame, kind: str, operands: Sequence[Value], options: dict[str,
         if "elementwise" in program.property_names and program.property(
             frame.context, draft, "elementwise"
         ):
+            if any(each.dtype == "float32" for each in present):
+                draft.inputs = [each if each is None else tensor(_real(each)) for each in operands]
+                result.dtype = next(each.dtype for each in draft.inputs if each)
             copy_shape(result, max(present, key=lambda each: (len(each.shape), not each.data)))
             _broadcast(result, present)
     if kind == DEQUANTIZE:
@@ -130,6 +133,11 @@ def checked_options(kind: str, options: dict[str, Value]) -> dict[str, Value]:
             raise TypeError(f"the option `{name}` of {kind} cannot be {show(given)}")
         kept[name] = value
     return kept
+
+
+def _real(operand: Value) -> Value:
+    """Beside a float tensor, 2 means 2.0."""
+    return float(operand) if type(operand) is int else operand
 
 
 def _fits(value: Value, default: Value, choices: tuple[str, ...] | None) -> bool:

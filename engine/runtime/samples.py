@@ -57,11 +57,11 @@ class Samples:
         yield from self.spool
 
     def split(self) -> tuple["Samples", "Samples"]:
-        """Samples to fit on, and a fifth to judge by. With under five, both get them all."""
+        """Samples to fit on, and two fifths to judge by. With under five, both get them all."""
         fit: list[Record] = []
         held_out: list[Record] = []
         for ranked in self._ranked():
-            cut = len(ranked) - round(len(ranked) / 5)
+            cut = len(ranked) - round(len(ranked) * 2 / 5)
             fit += ranked[:cut] if len(ranked) >= 5 else ranked
             held_out += ranked[cut:] if len(ranked) >= 5 else ranked
         return self._only(fit), self._only(held_out)

@@ -19,9 +19,10 @@ functions:
   # It does little arithmetic, so width costs little time.
   is_light(op): op.elementwise or op.reduces or op.moves
 
-  # A Fourier transform or a filter bank, as opposed to a trained layer.
-  is_fixed_transform(op):
-    op.layer and activation_of(op) == NONE and (op.b == none or (op.b.const and absmax(op.b) == 0))
+  # As opposed to a Fourier transform or a filter bank, which adds at most an epsilon.
+  is_trained(op):
+    op.layer and not (activation_of(op) == NONE
+                      and (op.b == none or (op.b.const and min(op.b) == max(op.b))))
 
   raised(tensors, level): "[max(t.delicate, level) for t in tensors]"
   computed(tensors): "[t for t in flatten(tensors) if is_free(t)]"
@@ -44,7 +45,7 @@ rules:
     match: y @ $op(*operands, **_)
     when:
       - y.delicate > 0 and is_free(y) and can_widen(root)
-      - is_light(root) or (y.delicate == 2 and is_fixed_transform(root))
+      - is_light(root) or (y.delicate == 2 and not is_trained(root))
     let: {sources: computed(operands)}
     set:
       root.precision: wider(root)

@@ -18,16 +18,27 @@ recipes:
       # Wide operators cost time, so they must earn their place.
       - {set: {widen: false}, gain: -1.5}
       - {set: {equalize: 0.5}}
+      - &rounding {set: {round_weights: 0.01, correct_bias: true}}
       - {set: {clip: 8}}
-      - {set: {clip: 1}, when: clip == 8}
+      - {set: {clip: 1}}
       - {set: {clip: 0.25}, when: clip == 1}
       - {set: {clip: 0.05}, when: clip == 0.25}
+      # The weights' error may show only now that the activations' is smaller.
+      - *rounding
       - &bias {set: {correct_bias: true}}
-      - &rounding {set: {round_weights: 0.01}}
+      # The last word has plain min and max, of the values that any reader can tell apart.
+      - set:
+          fuse: false
+          share_ranges: false
+          widen: false
+          equalize: false
+          round_weights: false
+          correct_bias: false
+          clip: false
 
   - recipe: int16x8
     about: int16 activations and int8 weights
     needs_ranges: true
     settings: {precision: a16w8, fuse: true, saturate: true, widen_outputs: true, headroom: 2}
     judged_with: *judging
-    trials: [*bias, *rounding]
+    trials: [*rounding, *bias]

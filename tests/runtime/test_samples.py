@@ -188,10 +188,10 @@ def numbers(samples):
     return [sample.number for sample in samples]
 
 
-def test_a_fifth_is_held_out_whatever_the_order_of_classes():
+def test_two_fifths_are_held_out_whatever_the_order_of_classes():
     fit, held_out = load_samples(noise(100, 4), tiny.dense()).split()
     assert sorted(numbers(fit) + numbers(held_out)) == list(range(100))
-    assert len(held_out) == 20
+    assert len(held_out) == 40
     assert {number % 5 for number in numbers(held_out)} == set(range(5))
     assert {number // 20 for number in numbers(held_out)} == set(range(5))
 
@@ -202,7 +202,7 @@ def test_a_tiny_set_serves_both_purposes():
 
 def test_a_stream_is_cut_but_never_shuffled():
     samples = load_samples(noise(10, 1), tiny.running_sum())
-    assert list(map(numbers, samples.split())) == [list(range(8)), [8, 9]]
+    assert list(map(numbers, samples.split())) == [list(range(6)), [6, 7, 8, 9]]
     assert numbers(samples.take(3)) == [0, 1, 2]
 
 
