@@ -38,6 +38,7 @@ __all__ = [
     "operators",
     "run_examples",
     "show",
+    "tune",
 ]
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from .api.reviewing.show import show
     from .api.summary import Summary
     from .api.testing.run import ExampleResult, run_examples
+    from .api.tuning.tune import tune
     from .runtime.comparison import OutputScore
     from .runtime.images import ImageOptions
 else:
@@ -70,6 +72,7 @@ else:
         "api.reviewing.show": ["show"],
         "api.summary": ["Summary"],
         "api.testing.run": ["ExampleResult", "run_examples"],
+        "api.tuning.tune": ["tune"],
         "runtime.comparison": ["OutputScore"],
         "runtime.images": ["ImageOptions"],
     }

@@ -116,8 +116,18 @@ ops:
     examples: MINIMUM(input([2, 8]), input([2, 8], -2, 2))
 
   - op: y @ BATCH_MATMUL(a, b)
-    # With integer activations, the kernel misreads a scale per channel.
-    ports: {a: incoming, b: incoming, y: "accumulated(a, b)"}
-    version: by_type(a, 2, 3)
+    precisions: [a8w8, a16w8, afw8]
+    ports:
+      a: incoming
+      # With integer activations, the kernel misreads a scale per channel.
+      b: {default: incoming, afw8: weights(none)}
+      y: accumulated(a, b)
+    options: {asymmetric_quantize_inputs: f_a == none}
+    version: 4 if root.asymmetric_quantize_inputs else by_type(a, 2, 3)
     releases: [2.3.0, 2.3.0, 2.4.0, 2.5.0]
-    examples: BATCH_MATMUL(input([2, 3, 8]), input([2, 8, 4])) like [2, 3, 4]
+    properties: {weighted: true, output_axis: -2 if root.adj_y else -1}
+    examples:
+      - {graph: "BATCH_MATMUL(input([2, 3, 8]), input([2, 8, 4]))", precisions: [a8w8, a16w8]}
+      - {name: constant, graph: "BATCH_MATMUL(input([2, 3, 8]), random([2, 8, 4]))"}
+      - name: transposed
+        graph: BATCH_MATMUL(input([2, 8, 3]), random([2, 4, 8]), adj_x=true, adj_y=true)

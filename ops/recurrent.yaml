@@ -68,7 +68,8 @@ functions:
 
   # The versions of a hybrid kernel: before and since it could quantize inputs asymmetrically.
   hybrid_version(x, w, old, new):
-    none if x.format != none or w.format == none else new if root.asymmetric_quantize_inputs else old
+    none if x.format != none or w.format == none
+    else new if root.asymmetric_quantize_inputs else old
 
   # Of a bidirectional LSTM's operands, the weights.
   either_direction(t, p):
@@ -144,8 +145,9 @@ ops:
         fires: false
 
   - op: >-
-      y @ UNIDIRECTIONAL_SEQUENCE_LSTM(x, w_i?, w_f, w_c, w_o, r_i?, r_f, r_c, r_o, p_i?, p_f?, p_o?,
-                                       b_i?, b_f, b_c, b_o, w_p?, b_p?, h, c, n_i?, n_f?, n_c?, n_o?)
+      y @ UNIDIRECTIONAL_SEQUENCE_LSTM(
+        x, w_i?, w_f, w_c, w_o, r_i?, r_f, r_c, r_o, p_i?, p_f?, p_o?,
+        b_i?, b_f, b_c, b_o, w_p?, b_p?, h, c, n_i?, n_f?, n_c?, n_o?)
     precisions: [a8w8, afw8]
     reason: *int8_only
     ports: *lstm_ports
@@ -244,5 +246,5 @@ ops:
         side: "[*w, *r, *[random([6]) for _ in indices(7)], none, none]"
       graph: >-
         BIDIRECTIONAL_SEQUENCE_LSTM(
-          input([5, 2, 4]), *side, *side, *[variable([2, 6]) for _ in w], *[none for _ in indices(9)],
-          fused_activation_function=TANH, merge_outputs=true, results=1)
+          input([5, 2, 4]), *side, *side, *[variable([2, 6]) for _ in w],
+          *[none for _ in indices(9)], fused_activation_function=TANH, merge_outputs=true, results=1)

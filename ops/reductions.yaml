@@ -73,4 +73,5 @@ ops:
   - op: (y, indices) @ UNIQUE(x)
     ports: {x: incoming, y: same_scale(x)}
     releases: [1.14.0]
-    examples: (UNIQUE(MUL(input([1], 1, 2), [1.0, -1.0, 1.0])) like [[2], [3]] as [float32, int32])[0]
+    examples:
+      (UNIQUE(MUL(input([1], 1, 2), [1.0, -1.0, 1.0])) like [[2], [3]] as [float32, int32])[0]

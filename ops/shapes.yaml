@@ -27,7 +27,8 @@ ops:
     releases: [1.6.0, 1.14.0, 1.15.0, 2.3.0, 2.4.0, 2.12.0, 2.14.4, 2.22.0, 2.23.0]
     properties:
       moves: "[x]"
-      commutes_with_scale: "[x, y] if x.rank > 0 and order.const and order[-1] == x.rank - 1 else []"
+      commutes_with_scale:
+        "[x, y] if x.rank > 0 and order.const and order[-1] == x.rank - 1 else []"
     examples: TRANSPOSE(input([2, 3, 4]), [2, 0, 1]) like [4, 2, 3]
 
   - op: y @ BROADCAST_TO(x, shape)

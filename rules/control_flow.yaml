@@ -24,7 +24,8 @@ functions:
     - when: root.loop_test == none
       value: spanning([root.ys[i], *leaving(i)], widest(leaving(i).op))
     - value: >-
-        spanning([root.ys[i], root.xs[i], *leaving(i)], widest([leaving(i).op, entering(i).readers]))
+        spanning([root.ys[i], root.xs[i], *leaving(i)],
+                 widest([leaving(i).op, entering(i).readers]))
 
   # A copy of the constant that a subgraph's input is on every call and turn, or else the tensor.
   known(t):
@@ -93,7 +94,8 @@ rules:
           - {let: {x: "input([1])"}, graph: "GREATER(x, 1.0)"}
           - graph: MUL(input([1]), 0.5)
         graph: >-
-          WHILE(input([1], 1, 9), cond_subgraph_index=1, body_subgraph_index=2, results=1) like [[1]]
+          WHILE(input([1], 1, 9), cond_subgraph_index=1, body_subgraph_index=2, results=1)
+          like [[1]]
       - {graph: "LESS(input([2, 8]), 2.0)", fires: false}
 
   # `grid` makes the operators inside choose the boundary's formats, so that conversions cancel.
@@ -106,7 +108,8 @@ rules:
       f_xs: "[operand_format(i) for i in indices(len(xs))]"
       f_ys: "[result_format(i) for i in indices(len(ys))]"
       ports: flatten([root.yielders.outputs, root.callees.inputs])
-      formats: "[*[f for _ in root.yielders for f in f_ys], *[f for _ in root.callees for f in f_xs]]"
+      formats:
+        "[*[f for _ in root.yielders for f in f_ys], *[f for _ in root.callees for f in f_xs]]"
       call: rebuild(root, xs=[cast(x, f) for x, f in zip(xs, f_xs)]) like ys as f_ys
     check:
       - that: all([len(callers(graph)) == 1 and not is_entry(graph) for graph in root.callees])

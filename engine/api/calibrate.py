@@ -66,8 +66,9 @@ def calibrate(
     statistics = statistics_file.merge([*earlier, measured])
     with replacing(path) as draft, draft.open("wb") as file:
         if _is_model(path):
-            statistics_file.apply(statistics, job.model)
-            write(job.model, file)
+            untouched = read(job.source)
+            statistics_file.apply(statistics, untouched)
+            write(untouched, file)
         else:
             file.write(statistics_file.dump(statistics).encode())
     return Calibration(path, measured.samples, len(statistics.ranges), job.warnings)

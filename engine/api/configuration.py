@@ -38,6 +38,7 @@ def configure(
 ) -> Configuration:
     """Each of these outranks those before: defaults, recipe, target, the user's files, request."""
     rules, requested = program.rules, requested or {}
+    recipe, target = recipe or rules.defaults.get("recipe"), target or rules.defaults.get("target")
     recipes = [
         r for r in rules.recipes.values() if r.default and (has_ranges or not r.needs_ranges)
     ]

@@ -13,6 +13,7 @@ from ..runtime.comparison import Score
 from ..runtime.verification import Verdict, check_runs
 from ..tflite.writer import write
 from . import census
+from .blame import POOR_DB, poor_result
 from .job import Job
 from .saving import check_output, replacing
 from .search import Choice
@@ -36,7 +37,9 @@ def destination(job: Job, output: PathLike | None) -> Path | None:
     return path
 
 
-def deliver(job: Job, choice: Choice, path: Path | None, verify: bool) -> Summary:
+def deliver(
+    job: Job, choice: Choice, path: Path | None, verify: bool, min_sqnr: float = POOR_DB
+) -> Summary:
     model, configuration, score = choice.outcome.model, job.configuration, choice.score
     operators, departures = census.count(model), census.departures(model, configuration)
     if configuration.settings.get("allow_float") is False:
@@ -48,6 +51,8 @@ def deliver(job: Job, choice: Choice, path: Path | None, verify: bool) -> Summar
         engines = _verify(job, draft, model) if verify else []
         score = score or _score(job, draft, model, engines)
         size = draft.stat().st_size
+        if score and score.sqnr < min(min_sqnr, POOR_DB):
+            job.warnings += poor_result(job, model, score)
     return Summary(
         recipe=str(configuration.recipe.recipe),
         target=str(configuration.target.target),

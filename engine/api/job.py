@@ -11,6 +11,7 @@ from ..errors import RequestError
 from ..ir.model import Model
 from ..rewrite.checking import load_program
 from ..rewrite.frame import Context
+from ..rewrite.naming import number_namesakes
 from ..rewrite.program import Program
 from ..runtime.comparison import Reference
 from ..runtime.runner import Runner
@@ -84,7 +85,9 @@ def open_job(
     name = configuration.recipe.recipe
     if not has_ranges and configuration.recipe.needs_ranges:
         raise RequestError(f"the recipe {name} needs ranges; give samples with --data, or --stats")
-    if not has_ranges and not recipe and configuration.recipe.default:
+    if configuration.recipe.needs_ranges:
+        number_namesakes(loaded)
+    elif not has_ranges and not recipe and configuration.recipe.default:
         job.notes.append(
             f"With no data and no ranges in the model, the recipe is {name}. "
             "For full int8, give samples with --data."

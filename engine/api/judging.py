@@ -11,8 +11,8 @@ from ..runtime.staging import working_copy
 
 
 class Judge:
-    def __init__(self, runner: Runner, reference: Reference) -> None:
-        self._runner, self._reference = runner, reference
+    def __init__(self, runner: Runner, reference: Reference, xnnpack: bool = True) -> None:
+        self._runner, self._reference, self._xnnpack = runner, reference, xnnpack
         self._known: dict[bytes, Score | None] = {}
 
     def score(self, model: Model, label: str) -> Score | None:
@@ -22,7 +22,9 @@ class Judge:
                 digest = file_digest(file, "sha1").digest()
             if digest not in self._known:
                 try:
-                    self._known[digest] = self._reference.score(path, model, label=label)
+                    self._known[digest] = self._reference.score(
+                        path, model, self._xnnpack, label=label
+                    )
                 except ModelError:
                     self._known[digest] = None
         return self._known[digest]

@@ -18,6 +18,7 @@ from .configuration import Configuration, Settings
 from .measuring import Measurer, Requests, activations, adopt_ranges, missing
 
 _PHASES = list(Phase)
+_KEPT = _PHASES[: _PHASES.index(Phase.LOWER)]
 # One pass over the data serves a whole group. Balancing outdates measurements, so it ends one.
 _GROUPS = [(Phase.WIDEN, Phase.BALANCE), (Phase.ROUND, Phase.RANGES)]
 
@@ -57,7 +58,10 @@ class Pipeline:
         self._foresight, self._observer, self._strict = foresight, observer, strict
         self._checkpoints = [Outcome(model)]
 
-    def run(self, changes: Settings | None = None, until: Phase = Phase.FINISH) -> Outcome:
+    def run(
+        self, changes: Settings | None = None, until: Phase = Phase.FINISH, keep: bool = True
+    ) -> Outcome:
+        """Unless told to `keep` them, it forgets the phases' results, to spare memory."""
         settings, last = self._configuration.settings | (changes or {}), _PHASES.index(until)
         usable = [
             checkpoint
@@ -69,9 +73,7 @@ class Pipeline:
             outcome = max(usable, key=lambda checkpoint: checkpoint.phases_done).copy()
             for phase in _PHASES[outcome.phases_done : last + 1]:
                 self._advance(outcome, phase, settings)
-                if self._foresight is not None and _PHASES.index(phase) < _PHASES.index(
-                    Phase.LOWER
-                ):
+                if keep and self._foresight is not None and phase in _KEPT:
                     self._checkpoints.append(outcome.copy())
             if until is Phase.FINISH:
                 self._finish(outcome.model, settings)

@@ -16,7 +16,8 @@ from .judging import Judge, merit
 from .measuring import Measurer
 from .pipeline import Outcome, Pipeline
 
-_MOST_JUDGED = 64  # More held-out samples would cost time and hardly change a verdict.
+# More samples would hardly change a verdict. A large model gets fewer, as each costs more.
+_MOST_JUDGED, _LEAST_JUDGED, _JUDGED_BYTES = 64, 12, 2 << 30
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Search:
         self._job, self._configuration = job, job.configuration
         self.measurer: Measurer | None = None
         self._held_out: Samples | None = None
+        self.tried = {name: None for _, changes in _trials(job.configuration) for name in changes}
         foresight = None
         if job.samples and job.configuration.recipe.trials:
             fit, self._held_out = job.samples.split()
@@ -59,7 +61,8 @@ class Search:
         configuration, trials = self._configuration, list(_trials(self._configuration))
         if not self._held_out or not trials:
             return Choice({}, self.pipeline.run())
-        judge, for_judging = self._judge(self._held_out.take(_MOST_JUDGED))
+        count = min(max(_JUDGED_BYTES // self._job.size, _LEAST_JUDGED), _MOST_JUDGED)
+        judge, for_judging = self._judge(self._held_out.take(count))
 
         def scored(changes: Settings, label: str) -> Score | None:
             return judge.score(self.pipeline.run(changes | for_judging).model, label)

@@ -161,7 +161,7 @@ def tune(
     Example:
       qrewrite tune builtin model.tflite --data calib.npz --min-sqnr 30 --save-rules tuned.yaml
     """
-    from ..api.tune import tune  # type: ignore[import-not-found,unused-ignore]
+    from ..api.tuning.tune import tune
 
     with progress_bar(quiet) as progress:
         summary = tune(

@@ -1,8 +1,11 @@
 """From `builtin`, a file or a folder to one rule set, following `extends`."""
 
 import os
+import re
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from importlib import resources
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,7 @@ from .yaml_tree import read_tree
 
 BUILTIN = "builtin"
 MAX_EXTENDS_DEPTH = 100
+MAX_FOLDER_ENTRIES = 50_000
 _SUFFIXES = (".yaml", ".yml")
 
 
@@ -30,7 +34,26 @@ def load(source: str | os.PathLike[str]) -> tuple[RuleSet, list[MistakeError]]:
         raise RuleError(f"no rules at {source}; give a folder, a .yaml file or `{BUILTIN}`")
     if loader.unreadable:
         raise MistakesError(loader.unreadable + loader.mistakes)
-    return loader.rules, loader.mistakes
+    rules = loader.rules
+    rules.settings, rules.overrides = map(_readers_last, (rules.settings, rules.overrides))
+    return rules, loader.mistakes
+
+
+def _readers_last(settings: dict[str, Code]) -> dict[str, Code]:
+    """One setting may read another, whichever file declares it."""
+    keys = {name: name for name in settings}  # Each key knows its place.
+    reads = {
+        name: [
+            keys[word] for word in re.findall(r"\w+", code.text) if word in keys and word != name
+        ]
+        for name, code in settings.items()
+    }
+    try:
+        return {name: settings[name] for name in TopologicalSorter(reads).static_order()}
+    except CycleError as error:
+        circle = error.args[1][1:]
+        message = f"the settings {' and '.join(circle)} read each other; give one a plain value"
+        raise MistakeError(settings[circle[0]].text.position, message) from None
 
 
 class _Loader:
@@ -69,7 +92,27 @@ class _Loader:
                 else:
                     getattr(self.rules, section).pop(key, None)
                     getattr(self.rules, section)[key] = definition
+        self._check_defaults([file for _, file in files])
+        for defaults in (file.defaults for _, file in files if file.defaults):
+            self._make_default("recipe", defaults.recipe, self.rules.recipes)
+            self._make_default("target", defaults.target, self.rules.targets)
         self._open.pop()
+
+    def _check_defaults(self, files: list[RuleFile]) -> None:
+        """Between two in one layer, only the order of files could decide."""
+        recipes = [(r.needs_ranges, r.recipe) for file in files for r in file.recipes if r.default]
+        targets = [(None, t.target) for file in files for t in file.targets if t.default]
+        chosen: dict[bool | None, Text] = {}
+        for occasion, name in (*recipes, *targets):
+            if (first := chosen.setdefault(occasion, name)) != name:
+                message = f"`{first}` at {first.position} is already the default; keep one"
+                self.mistakes.append(MistakeError(name.position, message))
+
+    def _make_default(self, what: str, name: Text | None, known: dict[str, Any]) -> None:
+        if name and name not in known:
+            self.mistakes.append(MistakeError(name.position, unknown(what, name, known)))
+        elif name:
+            self.rules.defaults[Text.at(what, name.position)] = name
 
     def _clash(self, name: Text, function: Function) -> str | None:
         """A function that takes another's name by accident would break that one's callers."""
@@ -152,9 +195,12 @@ class _Loader:
 def _files(path: Path, deep: bool = True) -> list[Path]:
     if not path.is_dir():
         return [path]
+    entries = list(islice(path.glob("**/*" if deep else "*"), MAX_FOLDER_ENTRIES + 1))
+    if deep and len(entries) > MAX_FOLDER_ENTRIES:
+        raise RuleError(f"{path} holds over {MAX_FOLDER_ENTRIES:,} files; name a folder of rules")
     return sorted(
         file
-        for file in path.glob("**/*" if deep else "*")
+        for file in entries
         if file.suffix.lower() in _SUFFIXES
         and file.is_file()
         and not any(part.startswith(".") for part in file.relative_to(path).parts)

@@ -27,6 +27,7 @@ class RuleSet:
     precisions: dict[str, dict[Text, Code]] = field(default_factory=dict)
     recipes: dict[str, Recipe] = field(default_factory=dict)
     targets: dict[str, Target] = field(default_factory=dict)
+    defaults: dict[str, Text] = field(default_factory=dict)  # Under "recipe" and "target".
     # Settings that an extending file gave anew. They outrank the recipe and the target.
     overrides: dict[str, Code] = field(default_factory=dict)
     # Names under `disable`. Those of generated rules take effect when an entry is expanded.

@@ -229,12 +229,20 @@ class Target(Spec):
     check: dict[Word, list[Check]] = Field({}, description="Further limits, by operator.")
 
 
+class Defaults(Spec):
+    recipe: Word | None = None
+    target: Word | None = None
+
+
 class RuleFile(Spec):
     """A qrewrite rule file."""
 
     version: int = Field(FORMAT_VERSION, ge=1, description="The version of the file format.")
     extends: Words = Field([], description="`builtin`, or paths relative to this file.")
     disable: Words = Field([], description="Rules and operators to drop from what it extends.")
+    defaults: Defaults | None = Field(
+        None, description="The `recipe` and `target` if no flag says."
+    )
     enabled: Guards = Field([], description="Conditions for every rule of this file.")
     settings: Bindings = Field({}, description="Values that a recipe or a rule may change.")
     marks: Bindings = Field({}, description="Attributes that rules may set on tensors.")

@@ -6,6 +6,16 @@ from ..ir.graph import DEQUANTIZE, QUANTIZE, Graph, Tensor
 from ..ir.model import Model
 
 
+def number_namesakes(model: Model) -> None:
+    """Rules pick operators by name, and a stripped model gives them all the same one."""
+    for graph in model.graphs:
+        taken, interface = Counter[str](), {*graph.inputs, *graph.outputs}
+        for tensor in dict.fromkeys(tensor for node in graph.nodes for tensor in node.tensors()):
+            taken[tensor.name] += 1
+            if taken[tensor.name] > 1 and tensor.producer and tensor not in interface:
+                tensor.name += f"#{taken[tensor.name]}"
+
+
 def settle_names(model: Model, original: Model) -> None:
     """Give the interface its old names, and every other tensor a name of its own.
 

@@ -36,6 +36,14 @@ rules:
       and (root.layer or root.commutes_with_scale or any(y.readers.layer))
     observe: {seen: channels(y)}
     set: {y.peaks: "max(seen.max, -seen.min)"}
+    examples:
+      - &pair
+        let:
+          w: random([4, 8]) * [[1], [0.1], [0.01], [1]]
+          hidden: FULLY_CONNECTED(input([4, 8]), w, fused_activation_function=RELU)
+        graph: FULLY_CONNECTED(hidden, random([2, 4]) * [1, 10, 100, 1])
+        settings: &on {equalize: 0.5}
+      - {graph: "TANH(input([4, 8]))", settings: *on, fires: false}
 
   # Tensors that are added to each other, pooled or rectified must all grow alike.
   - rule: equalize_channels
@@ -53,6 +61,11 @@ rules:
                          [ceiling_of(t.op) for t in scaled])
         if all([can_rescale(t) for t in region]) else full([0], 1.0)
     set: {region.gain: gain}
+    examples:
+      - *pair
+      - graph: FULLY_CONNECTED(FULLY_CONNECTED(input([4, 8]), random([4, 8])), random([2, 4]))
+        settings: {equalize: 0.5, precision: float}
+        fires: false
 
   - rule: absorb_gains
     phase: balance
@@ -63,6 +76,12 @@ rules:
     set:
       root.w: scaled(undone, own_gain(y), root.output_axis) if has_gain(y) else undone
       root.b: b * own_gain(y) if b != none and has_gain(y) else b
+    examples:
+      - *pair
+      - &squashed
+        graph: FULLY_CONNECTED(TANH(FULLY_CONNECTED(input([4, 8]), random([4, 8]))), random([2, 4]))
+        settings: *on
+        fires: false
 
   - rule: forget_outdated_ranges
     phase: balance
@@ -70,3 +89,6 @@ rules:
     match: y @ $op(*_, **_)
     when: has_gain(y)
     set: {y.measured: false}
+    examples:
+      - *pair
+      - *squashed

@@ -74,7 +74,8 @@ rules:
                           fused_activation_function=NONE, **_)
     when:
       - "[height, width] == [x.shape[1], x.shape[2]] and [y.shape[1], y.shape[2]] == [1, 1]"
-      - is_free(y) and -1 not in slice(x.signature, 1) and is_integer(root) and supports(MEAN, precision)
+      - is_free(y) and -1 not in slice(x.signature, 1)
+      - is_integer(root) and supports(MEAN, precision)
     replace: MEAN(x, [1, 2], keep_dims=true)
     examples:
       - graph: >-

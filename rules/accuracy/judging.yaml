@@ -23,3 +23,8 @@ rules:
     when: is_free(x) and y.size <= 2048
     set: {floored.op.precision: float}
     replace: OUTPUT(floored, **port)
+    examples:
+      - graph: SOFTMAX(ADD(input([2, 4], -3, 3), random([4])), beta=1.0)
+        settings: {judging: true}
+        runs: false
+      - {graph: "TANH(input([2, 4]))", settings: {judging: true}, fires: false}

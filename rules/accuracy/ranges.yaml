@@ -29,6 +29,9 @@ rules:
       fresh.range: >-
         [least_error_range(bins, within_use(t), int8, clip) for t, bins in zip(fresh, histograms)]
       fresh.clipped: true
+    examples:
+      - {graph: &skewed "NEG(EXP(input([64, 64], -4, 4)))", settings: {clip: 0.05}, min_sqnr: 20}
+      - {graph: *skewed, settings: {clip: 1, precision: a16w8}, fires: false}
 
   # One rounding, straight to the format that the values end in, where there would be two. A
   # maximum or a slice also discards values, which then need no room.
@@ -40,3 +43,10 @@ rules:
     let: {sources: "[t for t in flatten(root.moves) if is_free(t) and only_moved(t)]"}
     when: sources != [] and y.range != none
     set: {sources.range: "[y.range for _ in sources]"}
+    examples:
+      - graph: REDUCE_MAX(ADD(input([4, 16]), random([16])), [1])
+        settings: {share_ranges: true}
+      - let: {x: "ADD(input([4, 16]), random([16]))"}
+        graph: "[x, REDUCE_MAX(x, [1])]"
+        settings: {share_ranges: true}
+        fires: false

@@ -31,6 +31,10 @@ rules:
       stored: >-
         round_compensating(w, root.output_axis, weight_format(w), inputs, damping, correct_bias)
     set: {root.w: "marked(decode(stored), grid=stored.format, unrounded=w)"}
+    examples:
+      - graph: &dense FULLY_CONNECTED(input([8, 16], 0, 1), random([4, 16]), random([4]))
+        settings: {round_weights: 0.01}
+      - {graph: *dense, settings: {round_weights: 0.01, longest_row: 8}, fires: false}
 
   # Inputs seldom average zero, so the weights' errors shift each channel by a constant.
   - rule: correct_bias
@@ -42,3 +46,8 @@ rules:
     let:
       error: w.unrounded - w if w.unrounded != none else w - snapped(w, weight_format(w))
     set: {root.b: "bias_of(root) + mean_result(error, root.output_axis, inputs)"}
+    examples:
+      - {graph: *dense, settings: {correct_bias: true}}
+      - graph: FULLY_CONNECTED(input([8, 16]), input([4, 16]))
+        settings: {correct_bias: true}
+        fires: false

@@ -11,7 +11,9 @@ rules:
     phase: balance
     priority: 3
     match: layer(x=x)
-    when: x.widened and x.peaks != none and not has_gain(x) and is_integer(root) and takes_gain(root, x)
+    when:
+      - x.widened and x.peaks != none and not has_gain(x)
+      - is_integer(root) and takes_gain(root, x)
     let:
       readers: "[op for op in x.readers if is_integer(op) and takes_gain(op, x)]"
       gain: equalizing_gains([x.peaks], [weight_peaks(op) for op in readers], smooth)
@@ -21,6 +23,16 @@ rules:
       smoothed.gain: gain
       readers.x: smoothed
     because: it moves outliers into the next layer's weights
+    examples:
+      - let: &norm
+          x: FULLY_CONNECTED(input([4, 8]), random([4, 8]) * [[9], [1], [1], [1]])
+          normal: MUL(x, RSQRT(MEAN(MUL(x, x), [1], keep_dims=true)))
+        graph: &block FULLY_CONNECTED(normal, random([2, 4]))
+        settings: &on {widen: true, equalize: 0.5}
+      - &plain
+        graph: FULLY_CONNECTED(input([4, 8]), random([2, 8]))
+        settings: *on
+        fires: false
 
   # In effect, a scale for each channel of the layer's result.
   - rule: scale_wide_output
@@ -37,3 +49,6 @@ rules:
     set: {restored.op.precision: "y.readers[0].precision"}
     replace: restored
     because: it gives each channel of a layer's result its own scale
+    examples:
+      - {let: *norm, graph: *block, settings: *on}
+      - *plain

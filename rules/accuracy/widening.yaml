@@ -7,7 +7,7 @@ enabled: widen
 marks:
   # Why its producer should be wide: 1 on the way to a normalization, 2 to a logarithm.
   delicate: 0
-  widened: false
+  widened: false  # Its producer was made wide.
 
 functions:
   wider(op):
@@ -38,6 +38,15 @@ rules:
       y.widened: true
       operands.delicate: raised(operands, 2 if root.compresses else 1)
     because: it magnifies the rounding of small values
+    examples:
+      - &normalized
+        let: &norm
+          x: ADD(input([4, 8]), random([8]))
+          normal: MUL(x, RSQRT(MEAN(MUL(x, x), [1], keep_dims=true)))
+        graph: normal
+        settings: &on {widen: true}
+      - {name: no_float, let: *norm, graph: normal, settings: {widen: true, allow_float: false}}
+      - {graph: "DIV(input([4, 8]), 3.0)", settings: *on, fires: false}
 
   # From a normalization, this reaches back along the residual stream to the nearest layers.
   - rule: widen_source
@@ -54,13 +63,29 @@ rules:
     because: >-
       it leads to {"a logarithm" if y.delicate == 2 else "a normalization"}, which magnifies the
       rounding of small values
+    examples:
+      - *normalized
+      - name: filter_bank
+        graph: LOG(FULLY_CONNECTED(input([4, 8], 0.01, 1), random([2, 8], 0, 1)))
+        settings: *on
+      - graph: LOG(FULLY_CONNECTED(input([4, 8], 0.01, 1), random([2, 8], 0, 1), [1.0, 2.0]))
+        settings: *on
+        fires: false
 
   - rule: widen_follower
     phase: widen
     match: y @ $op(*operands, **_)
-    when: any(flatten(operands).widened) and not y.widened and is_free(y) and can_widen(root) and is_light(root)
+    when:
+      - any(flatten(operands).widened) and not y.widened
+      - is_free(y) and can_widen(root) and is_light(root)
     set: {root.precision: wider(root), y.widened: true}
     because: it follows a normalization or a logarithm, whose result has outliers
+    examples:
+      - graph: MUL(LOG(input([4, 8], 0.01, 1)), 10.0)
+        settings: *on
+      - graph: FULLY_CONNECTED(LOG(input([4, 8], 0.01, 1)), random([2, 8]))
+        settings: *on
+        fires: false
 
   - rule: widen_feed_forward
     phase: widen
@@ -70,3 +95,6 @@ rules:
       - not y.widened and is_free(y) and can_widen(root)
     set: {root.precision: wider(root), y.widened: true}
     because: it lies inside a feed-forward block, where a few channels are far larger than the rest
+    examples:
+      - {let: *norm, graph: "GELU(FULLY_CONNECTED(normal, random([4, 8])))", settings: *on}
+      - {graph: "GELU(FULLY_CONNECTED(input([4, 8]), random([4, 8])))", settings: *on, fires: false}

@@ -62,6 +62,12 @@ def test_a_base_that_is_reached_twice_keeps_its_replacements(tmp_path):
     assert (settings["a"], settings["b"]) == (2, 3)
 
 
+def test_a_setting_may_read_one_from_a_later_file(tmp_path):
+    write(tmp_path, "settings: {twice: 2 * once}", "a.yaml")
+    write(tmp_path, "settings: {once: 3}", "b.yaml")
+    assert configure(load_program(tmp_path)).settings["twice"] == 6
+
+
 def test_a_users_setting_outranks_the_recipe_and_yields_to_the_request(tmp_path):
     loaded = load_program(write(tmp_path, "extends: builtin\nsettings: {precision: a16w8}"))
     assert configure(loaded, "int8").settings["precision"] == "a16w8"

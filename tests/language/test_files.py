@@ -127,6 +127,14 @@ def test_a_long_circle_is_spelt_out(tmp_path):
         load(tmp_path / "a.yaml")
 
 
+def test_a_folder_with_too_many_files(tmp_path, monkeypatch):
+    monkeypatch.setattr("qrewrite.language.loader.MAX_FOLDER_ENTRIES", 2)
+    for name in "abc":
+        write(tmp_path, "", name)
+    with pytest.raises(qrewrite.RuleError, match="holds over 2 files"):
+        load(tmp_path)
+
+
 def test_rules_that_are_not_there(tmp_path):
     with pytest.raises(qrewrite.RuleError, match=r"give a folder, a \.yaml file or `builtin`"):
         load(tmp_path / "missing")

@@ -42,6 +42,11 @@ ENTRY = "ops:\n  - op: y @ ADD(a, b)\n"
         ("rules:\n§\t- rule: r", "indent with spaces, not tabs"),
         ("extends:\xa0builtin\nrules§:", "a no-break space"),
         ("§```yaml\nrules:\n```", "remove the Markdown fence"),
+        ("settings: {a: b, b: §a}", "read each other"),
+        (
+            "targets: [{target: a, default: true}, {target: §b, default: true}]",
+            "already the default",
+        ),
         ("§- rule: r", "a rule file starts with a key"),
         ("version: §2", "upgrade qrewrite"),
         ("extends: §bultin", "did you mean `builtin`?"),

@@ -1,0 +1,1 @@
+"""Mixed precision: the search, and the rule file that records it."""

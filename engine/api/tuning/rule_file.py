@@ -1,0 +1,42 @@
+"""What `tune` chose, as a rule file."""
+
+import yaml
+
+from ...language.printer import quoted
+from ...language.schema import FORMAT_VERSION
+from ...rewrite.frame import Value
+from ..configuration import Configuration, Settings
+
+
+def rule_file(
+    base: str, configuration: Configuration, goal: float, groups: dict[str, Settings]
+) -> str:
+    """`groups` holds the settings, each group under its comment."""
+    recipe, target = configuration.recipe.recipe, configuration.target.target
+    head = {
+        "version": FORMAT_VERSION,
+        "extends": base,
+        "defaults": {"recipe": str(recipe), "target": str(target)},
+    }
+    lines = [
+        f"# From `qrewrite tune --min-sqnr {goal:g}`. With the same model and data,",
+        "# `qrewrite apply THIS_FILE MODEL --data DATA` writes the same bytes.",
+        *_dumped(head),
+        "settings:",
+    ]
+    for comment, settings in groups.items():
+        if settings:
+            written = {str(name): _written(value) for name, value in settings.items()}
+            lines += [f"  {line}" for line in (f"# {comment}", *_dumped(written))]
+    return "\n".join([*lines, ""])
+
+
+def _written(value: Value) -> Value:
+    """A value of YAML's that reads back as an expression with this value."""
+    if isinstance(value, tuple):
+        return [*map(_written, value)]
+    return quoted(value) if isinstance(value, str) else "none" if value is None else value
+
+
+def _dumped(mapping: dict[str, Value]) -> list[str]:
+    return yaml.safe_dump(mapping, sort_keys=False, width=1 << 30).splitlines()
