@@ -8,6 +8,7 @@ from dataclasses import fields
 from difflib import get_close_matches
 from functools import cache, partial
 
+from ..language.code import Code
 from ..language.loader import BUILTIN, load
 from ..language.ruleset import Function, RuleSet, signature
 from ..language.schema import ANY_PRECISION, Bindings, Entry, Recipe, Rule, Target
@@ -16,6 +17,7 @@ from .attributes import defaults_of
 from .catalogue import KINDS
 from .drafts import INTERMEDIATES
 from .expressions import compile_code
+from .frame import Value
 from .functions import CompiledFunction
 from .program import LEAST_VERSION, Program, release_number
 from .vocabulary import check_kind
@@ -82,8 +84,9 @@ def _all(tests: Iterable[Test]) -> None:
 
 def _tests(program: Program) -> Iterator[tuple[str, Test]]:
     rules = program.rules
+    values: dict[str, Value] = {}  # A setting may read those before it.
     for name, code in (*rules.settings.items(), *rules.overrides.items()):
-        yield name, partial(program.constant, code)
+        yield name, partial(_evaluate_setting, program, values, name, code)
     yield "", partial(_all, _stray_setting_tests(program))
     for name in rules.properties:
         yield name, partial(program.compiled_property, "", name)
@@ -98,6 +101,10 @@ def _tests(program: Program) -> Iterator[tuple[str, Test]]:
         yield name, partial(_all, _recipe_tests(program, recipe))
     for name, target in rules.targets.items():
         yield name, partial(_all, _target_tests(program, target))
+
+
+def _evaluate_setting(program: Program, values: dict[str, Value], name: str, code: Code) -> None:
+    values[name] = program.constant(code, values)
 
 
 def _known(what: str, name: Text, known: Iterable[str]) -> None:

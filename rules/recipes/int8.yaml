@@ -12,6 +12,7 @@ recipes:
       share_ranges: true
       widen: true
       widen_outputs: true
+      keep_mix: true
       headroom: 2
     judged_with: &judging {judging: true, output_type: none}
     trials:

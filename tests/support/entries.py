@@ -22,8 +22,9 @@ def example_of(kind):
 
 
 def quantized(built, precision, target=None, **settings):
-    """The model, with none of the recipe's trials."""
-    configuration = configure(builtin(), _RECIPES[precision], target, settings)
+    """The model, with no operator widened and none of the recipe's trials."""
+    plain = {"widen": False, "widen_outputs": False, "headroom": 1}
+    configuration = configure(builtin(), _RECIPES[precision], target, plain | settings)
     return Pipeline(configuration, built.model, Measurer(runner(), built.samples)).run().model
 
 

@@ -48,7 +48,7 @@ def assert_lossless(content):
 
 
 def assert_settled(built, recipe, result):
-    assert render(read(rewritten(built, recipe, result))) == render(read(result))
+    assert render(read(rewritten(built, recipe, result))) == render(read(result)), recipe
 
 
 def assert_prepared_alike(built):
