@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from ..ir.graph import Tensor
 from ..ir.model import Model
 from ..numerics.format import Range
-from ..numerics.statistics import Extent, Probe
+from ..numerics.statistics import Extent, Probe, Reach
 from ..runtime.calibration import measure
 from ..runtime.runner import Runner
 from ..runtime.samples import Samples
@@ -38,13 +38,17 @@ class Measurer:
         if not wanted:
             return
         found = measure(self._runner, model, self._samples, wanted)
-        extents = {tensor: [Extent()] for tensor in wanted if Extent() in wanted[tensor]}
-        if extents and self._held_out:
-            for key, extent in measure(self._runner, model, self._held_out, extents).items():
+        ranges = {
+            tensor: spanning
+            for tensor, probes in wanted.items()
+            if (spanning := [probe for probe in probes if isinstance(probe, Extent | Reach)])
+        }
+        if ranges and self._held_out:
+            for key, extent in measure(self._runner, model, self._held_out, ranges).items():
                 found[key] = _union(found.get(key), extent)
         for tensor, probes in wanted.items():
             tensor.observed.update({probe: found.get((tensor, probe)) for probe in probes})
-        for tensor in extents:
+        for tensor in (tensor for tensor in wanted if Extent() in wanted[tensor]):
             tensor.observed[Extent()] = _union(tensor.range, tensor.observed[Extent()])
             tensor.range = None
 

@@ -24,6 +24,11 @@ class Model:
     description: str | None = None
     extras: dict[str, Any] = field(default_factory=dict)  # File fields that only `tflite` reads.
 
+    def places(self) -> dict[str, int]:
+        """Numbers the operators' names, in running order."""
+        names = dict.fromkeys(op.name for graph in self.graphs for op in graph.operators)
+        return {name: place for place, name in enumerate(names)}
+
     def copy(self) -> "Model":
         """An independent model that shares constants and observations, tensor for tensor."""
         graphs = [_copy_graph(graph) for graph in self.graphs]

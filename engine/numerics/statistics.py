@@ -94,6 +94,16 @@ class Peaks(Probe):
 
 
 @dataclass(frozen=True)
+class Reach(Probe):
+    """Asks for the `Range` that so many `times` more samples would be likely to span."""
+
+    times: float
+
+    def accumulator(self, samples: int) -> Accumulator:
+        return _Reach(self.times)
+
+
+@dataclass(frozen=True)
 class Histogram(Probe):
     """Asks for `Bins`. The tails are counted exactly, the bulk of a big tensor by estimate."""
 
@@ -156,6 +166,29 @@ class _Peaks(_Extent):
     def add(self, values: Array) -> None:
         peaks = np.atleast_2d(values).max(-1, initial=-inf)
         super().add(peaks[(peaks > self._above) & (peaks < inf)])
+
+
+class _Reach:
+    """Fits an exponential tail to the most extreme samples."""
+
+    KEPT = 6
+
+    def __init__(self, times: float) -> None:
+        self._times = times
+        self._ends: Array = np.empty((0, 2))  # Rising; the low ends are negated.
+
+    def add(self, values: Array) -> None:
+        extent = _Extent()
+        extent.add(values)
+        if seen := extent.result():
+            self._ends = np.sort([*self._ends, (-seen.min, seen.max)], 0)[-self.KEPT :]
+
+    def result(self) -> Range | None:
+        if len(self._ends) < self.KEPT:
+            return None
+        excess = (self._ends[1:] - self._ends[0]).mean(0)
+        low, high = self._ends[-1] + excess * np.log(self._times) * (self._ends[0] > 0)
+        return Range(-float(low), float(high))
 
 
 class _ChannelExtent:

@@ -1,9 +1,21 @@
-# `qrewrite tune` fills these lists. They act after equalization, and go by the names that operators
-# have then, so that the search need not calibrate again for each mix that it tries.
+# What `qrewrite tune` sets. The lists hold names, and pairs that stand for all from one to the
+# other. They act after equalization, so that the search need not calibrate again for each mix.
 
 settings:
   tuned_float: []
   tuned_int16: []
+  foresee: false  # Make room for so many times more samples than calibration saw.
+
+marks:
+  extended: false
+
+functions:
+  # A tail that is not heavy stays as it is, or is clipped.
+  extended(t, expected):
+    - let: {wide: "range(min(expected.min, t.range.min), max(expected.max, t.range.max))"}
+      when: t.useful == none and wide.max - wide.min > 1.25 * (t.range.max - t.range.min)
+      value: wide
+    - value: t.range
 
 rules:
   - rule: tune_to_float
@@ -11,23 +23,47 @@ rules:
     priority: 101
     enabled: tuned_float != []
     match: $op(*_, **_)
-    when: root.name in tuned_float
+    when: is_among(root, tuned_float)
     set: {root.precision: float}
     because: tuning found it too lossy in integers
     examples:
       - let: &head {head: "TANH(input([4]))"}
         graph: ABS(head)
         settings: {tuned_float: ['"head"']}
-      - {let: *head, graph: head, settings: {tuned_float: ['"tail"']}, fires: false}
+      - name: pair
+        let: {a: "TANH(input([4]))", b: ABS(a), c: EXP(b)}
+        graph: NEG(c)
+        settings: {tuned_float: '[["a", "c"]]'}
+      - {let: *head, graph: head, fires: false}
 
   - rule: tune_to_int16
     phase: round
     priority: 100
     enabled: tuned_int16 != []
     match: $op(*_, **_)
-    when: root.name in tuned_int16 and precision == a8w8 and supports(root, a16w8)
+    when: is_among(root, tuned_int16) and precision == a8w8 and supports(root, a16w8)
     set: {root.precision: a16w8}
     because: tuning found it too lossy in int8
     examples:
       - {let: *head, graph: ABS(head), settings: {tuned_int16: ['"head"']}}
-      - {let: *head, graph: head, settings: {tuned_int16: ['"tail"']}, fires: false}
+      - let: *head
+        graph: head
+        settings: {tuned_int16: ['"head"'], precision: float}
+        fires: false
+
+  # At a high SQNR, one clipped sample outweighs the rounding of all the others.
+  - rule: extend_heavy_tails
+    phase: ranges
+    priority: 2
+    enabled: foresee
+    match: $op(*operands, **_)
+    let: {fresh: "[t for t in operands if is_free(t) and not t.extended and takes_own_range(t)]"}
+    when: fresh != []
+    observe: {reaches: "[reach(t, foresee) for t in fresh]"}
+    set:
+      fresh.range: "[extended(t, expected) for t, expected in zip(fresh, reaches)]"
+      fresh.clipped: "[t.clipped or extended(t, r) != t.range for t, r in zip(fresh, reaches)]"
+      fresh.extended: true
+    examples:
+      - {graph: "NEG(EXP(input([1], -4, 4)))", settings: {foresee: 16}}
+      - {graph: "NEG(input([1]))", fires: false}

@@ -1,5 +1,6 @@
 """Searches for the cheapest mix of precisions that reaches a goal."""
 
+from itertools import groupby
 from math import inf
 
 from ...errors import RequestError
@@ -18,6 +19,7 @@ from .ranking import Names, costs, expected_runs, ranked, shortest
 
 # Lists of operators, which rules/accuracy/tuning.yaml widens.
 IN_FLOAT, IN_INT16 = "tuned_float", "tuned_int16"
+FORESIGHT: Settings = {"foresee": 16}
 
 
 class Mixer:
@@ -26,7 +28,9 @@ class Mixer:
         self._settings = job.configuration.settings
         xnnpack = "xnnpack" in job.configuration.target.verify
         self._judge = Judge(job.runner, job.reference(samples), xnnpack)
-        self._cost = costs(pipeline.run(techniques, Phase.BALANCE).model, self._is_narrow)
+        model = pipeline.run(techniques, Phase.BALANCE).model
+        self._cost = costs(model, self._is_narrow)
+        self._order = sorted(self._cost, key=model.places().__getitem__)
         self._scores: dict[tuple[frozenset[str], ...], Score | None] = {}
         self._ranking: Names | None = None
         # XNNPACK runs float faster than LiteRT runs int16, so there int16 is never the cheaper.
@@ -47,12 +51,15 @@ class Mixer:
                 raise self._out_of_reach(goal, most, "with all operators but one in float")
             floats = shortest(order[:-1], lambda names: self._sqnr(names, rest) >= goal)
         wide = shortest(rest[len(floats) :], lambda names: self._sqnr(floats, names) >= goal)
-        chosen = {IN_FLOAT: set(floats), IN_INT16: set(wide)}
-        return {
-            setting: tuple(name for name in everything if name in names)
-            for setting, names in chosen.items()
-            if names
-        }
+        return {name: spans for name, spans in self._lists(floats, wide).items() if spans}
+
+    def _lists(self, floats: Names, wide: Names) -> Settings:
+        return {IN_FLOAT: self._spans(set(floats)), IN_INT16: self._spans(set(wide))}
+
+    def _spans(self, names: set[str]) -> tuple[str | Names, ...]:
+        """Operators that follow each other are given by the first and the last."""
+        runs = ([*run] for is_in, run in groupby(self._order, names.__contains__) if is_in)
+        return tuple(run[0] if len(run) == 1 else (run[0], run[-1]) for run in runs)
 
     def _is_narrow(self, operator: Operator) -> bool:
         precision = operator.settings.get(PRECISION) or self._settings[PRECISION]
@@ -72,7 +79,7 @@ class Mixer:
     def _score(self, floats: Names, wide: Names) -> Score | None:
         key = frozenset(floats), frozenset(wide).difference(floats)
         if key not in self._scores:
-            changes = self._techniques | {IN_FLOAT: floats, IN_INT16: wide}
+            changes = self._techniques | self._lists(floats, wide)
             runs = expected_runs(len(self._cost), self._uses_float + self._uses_int16)
             label = f"Tuning: run {len(self._scores) + 1} of at most {runs + 2}"
             self._scores[key] = self._judge.score(

@@ -5,6 +5,7 @@ import yaml
 from ...language.printer import quoted
 from ...language.schema import FORMAT_VERSION
 from ...rewrite.frame import Value
+from ...rewrite.values import show
 from ..configuration import Configuration, Settings
 
 
@@ -34,8 +35,14 @@ def rule_file(
 def _written(value: Value) -> Value:
     """A value of YAML's that reads back as an expression with this value."""
     if isinstance(value, tuple):
-        return [*map(_written, value)]
-    return quoted(value) if isinstance(value, str) else "none" if value is None else value
+        return [*map(_expression, value)]
+    return value if isinstance(value, bool | int | float) else _expression(value)
+
+
+def _expression(value: Value) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_expression, value))}]"
+    return quoted(value) if isinstance(value, str) else show(value)
 
 
 def _dumped(mapping: dict[str, Value]) -> list[str]:

@@ -21,7 +21,7 @@ from ..saving import check_output, replacing
 from ..search import Choice, Search, choose
 from ..sources import ModelSource, PathLike
 from ..summary import Summary
-from .mix import IN_FLOAT, Mixer
+from .mix import FORESIGHT, IN_FLOAT, Mixer
 from .rule_file import rule_file
 
 _MOST_SCORED = 200
@@ -97,15 +97,16 @@ def _tuned(
     """The settings for the rule file, and the model that `apply` makes with that file."""
     search = Search(job)
     techniques = search.best().settings
-    mixer, present = Mixer(job, search.pipeline, techniques, samples), job.configuration.settings
-    tried = {name: present[name] for name in search.tried} | techniques
+    mixer = Mixer(job, search.pipeline, techniques | FORESIGHT, samples)
+    tried = {name: job.configuration.settings[name] for name in search.tried} | techniques
     judge = Judge(job.runner, job.reference(samples), "xnnpack" in job.configuration.target.verify)
     aim = goal
     while True:
         groups = {
             "As the command line asked.": requested,
             "What the recipe's trials settled on.": tried,
-            "The operators to widen.": mixer.cheapest(aim),
+            "Room for values that the samples did not reach.": FORESIGHT,
+            "What to widen. A pair stands for all from the one to the other.": mixer.cheapest(aim),
         }
         draft = job.runner.scratch(".yaml")
         draft.write_text(rule_file(_base(rules, draft), job.configuration, goal, groups), "utf-8")

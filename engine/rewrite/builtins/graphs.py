@@ -7,7 +7,7 @@ from ...language.source import unknown
 from .. import drafts
 from ..attributes import attribute
 from ..frame import Frame, Value
-from ..values import tensor
+from ..values import items, tensor
 from .lists import flatten
 from .registry import builtin
 
@@ -64,6 +64,21 @@ def is_shared(frame: Frame, constant: Tensor) -> bool:
     if not constant.data:
         return False
     return bool(max(memo[is_shared][constant.data.origin], len(constant.readers)) > 1)
+
+
+@builtin
+def is_among(frame: Frame, operator: Operator, names: Value) -> bool:
+    """Whether a list names an operator, or has a pair `[first, last]` that it runs between."""
+    memo = frame.context.memo
+    if is_among not in memo:
+        memo[is_among] = frame.context.model.places()
+    places = memo[is_among]
+    for span in (each if isinstance(each, tuple) else (each,) for each in items(names)):
+        for name in set(span) - places.keys():
+            raise ValueError(unknown("operator", name, places))
+        if places[span[0]] <= places.get(operator.name, -1) <= places[span[-1]]:
+            return True
+    return False
 
 
 @builtin

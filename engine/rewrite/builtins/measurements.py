@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...ir.graph import Tensor
-from ...numerics.statistics import ChannelExtent, Histogram, Moments, Peaks, Probe, Window
+from ...numerics.statistics import ChannelExtent, Histogram, Moments, Peaks, Probe, Reach, Window
 from ..frame import Miss, Value
 from ..values import plain, show
 from .registry import builtin
@@ -30,6 +30,12 @@ def channels(tensor: Tensor, axis: int = -1) -> Request:
 def peaks(tensor: Tensor, above: float) -> Request:
     """The `min` and `max` of the rows' greatest values, among those that are above a bound."""
     return _request(tensor, Peaks(above))
+
+
+@builtin
+def reach(tensor: Tensor, times: float) -> Request:
+    """The `min` and `max` to expect of so many times more samples."""
+    return _request(tensor, Reach(times))
 
 
 @builtin
