@@ -20,6 +20,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 WORK = ROOT / "build" / "benchmarks"
 MIB = 1 << 20
+PEERS = {"tf": "TensorFlow", "legacy": "C++", "aeq": "AEQ"}
 
 _PEERS = "ai-edge-litert==2.3.0", "litert-quantizer==0.11.0", "tensorflow-cpu==2.22.0"
 _CONVERTERS = "torch==2.13.0", "litert-torch", "transformers", "pillow"
@@ -104,7 +105,7 @@ def peak_bytes(command: Command) -> int:
             statuses = list(_statuses(process.pid))
             now = sum(status["VmRSS"] for status in statuses)
             peak = max([peak, now, *(status["VmHWM"] for status in statuses)])
-            time.sleep(0.005)
+            time.sleep(0.02)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return peak

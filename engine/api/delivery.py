@@ -46,7 +46,7 @@ def deliver(
         _refuse_float(job, operators, departures)
     written = path or job.runner.scratch(".tflite")
     with replacing(written) as draft:
-        with draft.open("wb") as file:
+        with draft.open("r+b") as file:
             write(model, file)
         engines = _verify(job, draft, model) if verify else []
         score = score or _score(job, draft, model, engines)

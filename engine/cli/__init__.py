@@ -1,5 +1,7 @@
 """The command line: arguments and printing. Commands import the rest only when they run."""
 
+import atexit
+import gc
 import signal
 import sys
 from io import TextIOWrapper
@@ -62,6 +64,9 @@ def main() -> None:
             signal.signal(ending, _unwind)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Most objects last to the end, and looking for cycles among them takes a sixth of a short run.
+    gc.set_threshold(1_000_000, 1, 1)
+    atexit.register(gc.freeze)
     run(sys.argv[1:])
 
 

@@ -1,10 +1,7 @@
 """Immutable, lazy tensor data: views of a file, and recipes that run a chunk at a time."""
 
 import hashlib
-import os
-from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property, partial
 from math import inf, prod
 from typing import TypeVar
@@ -17,9 +14,9 @@ from ..numerics.dtypes import bits, byte_size, numpy_type
 from ..numerics.format import Array, Format, Range
 from ..numerics.packing import pack, unpack, unpack_strings
 from ..numerics.sparse import Sparsity
+from .threads import in_order
 
-CHUNK_ELEMENTS = 1 << 18
-THREADS = min(os.cpu_count() or 1, 8)
+CHUNK_ELEMENTS = 1 << 19
 
 T = TypeVar("T")
 Rows = Callable[[int, int], Array]
@@ -90,7 +87,7 @@ class Constant:
             return function(self.rows(start, stop))
 
         tasks = [partial(run, *span) for span in self.spans()]
-        return in_order(tasks) if len(tasks) > 2 else (task() for task in tasks)
+        return in_order(tasks) if len(tasks) > 1 else (task() for task in tasks)
 
     def pieces(self) -> list[Callable[[], Array]]:
         """Tasks whose results, joined, are its bytes in a file."""
@@ -236,19 +233,6 @@ def densified(constant: Constant) -> Constant:
     return _recipe(constant, constant.dtype, constant.rows) if constant.is_sparse else constant
 
 
-def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
-    """Run tasks on threads, only a few ahead of the consumer, and yield their results in turn."""
-    # A pool per call, because a task may itself stream another constant.
-    with ThreadPoolExecutor(THREADS) as pool:
-        running: deque[Future[T]] = deque()
-        for task in tasks:
-            running.append(pool.submit(task))
-            if len(running) > 2 * THREADS:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-
-
 def _recipe(source: Constant, dtype: str, rows: Rows, *how: Hashable) -> Constant:
     origin = source.origin, source.dtype, source.shape, source.sparsity, *how
     return Constant(dtype, source.shape, rows, origin)
@@ -271,7 +255,7 @@ def _finite_absmax(values: Array, axis: int) -> tuple[Array, bool]:
     """The peaks along an axis, and whether every value was finite."""
     others = tuple(other for other in range(values.ndim) if other != axis)
     magnitudes = np.abs(values, dtype=np.float32)
-    peaks: Array = magnitudes.max(others)
+    peaks: Array = magnitudes.view(np.int32).max(others).view(np.float32)  # Same order, faster.
     if np.isfinite(peaks).all():
         return peaks, True
     return magnitudes.max(others, initial=0, where=np.isfinite(magnitudes)), False

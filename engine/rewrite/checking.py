@@ -40,7 +40,7 @@ def examine(
 ) -> tuple[Program, list[MistakeError], set[str]]:
     """The program, its mistakes, and the names of the definitions that have them."""
     rules, mistakes = load(source)
-    program, faulty = Program(rules), set[str]()
+    program, faulty = Program(rules, trusting=not thorough), set[str]()
     for name, test in _tests(program):
         is_trusted = not thorough and isinstance(name, Text) and name.position.file.installed
         if not is_trusted and (found := _mistakes(test)):

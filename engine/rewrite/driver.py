@@ -61,7 +61,7 @@ class Driver:
         self._context.planning, self._context.explaining = True, False
         try:
             for operator in self._nodes():
-                for rule in self._index.at(operator.kind):
+                for rule in self._index.at(operator):
                     frame = self._frame(operator)
                     with np.errstate(all="ignore"), _blaming(rule, operator):
                         wanted = rule.spec.observe and rule.matches(frame)
@@ -107,7 +107,7 @@ class Driver:
     def _visit(self, operator: Operator) -> bool:
         """Rules that only `set` all have their turn. A replacement ends the visit."""
         changed = False
-        for rule in self._index.at(operator.kind):
+        for rule in self._index.at(operator):
             try:
                 if not self._attempt(rule, operator):
                     continue
@@ -171,7 +171,7 @@ class Driver:
         return changed
 
     def _refuse_tie(self, rule: CompiledRule, operator: Operator) -> None:
-        for other in self._index.at(operator.kind):
+        for other in self._index.at(operator):
             is_rival = other is not rule and other.priority == rule.priority and other.spec.replace
             if not is_rival or not other.matches(frame := self._frame(operator)):
                 continue

@@ -38,8 +38,10 @@ _SETTABLE = frozenset({"range", "measured", "version", "intermediates"})
 
 
 class Program:
-    def __init__(self, rules: RuleSet) -> None:
-        self.rules = rules
+    """If `trusting`, it takes the attributes that installed files name to exist."""
+
+    def __init__(self, rules: RuleSet, trusting: bool = False) -> None:
+        self.rules, self._trusting = rules, trusting
         self.setting_names = frozenset({PRECISION, REASON, *rules.settings})
         self.property_names = frozenset({LEAST_VERSION, RELEASES, *rules.properties})
         self.precisions = {name: Precision(name) for name in (FLOAT, *rules.precisions)}
@@ -79,12 +81,15 @@ class Program:
         assert operation
         return root_kinds(self, rule.match[0], operation)
 
-    def lowerings(self, kind: str, target: Target | None = None) -> Iterator[Rule]:
+    def lowerings(
+        self, kind: str, target: Target | None = None, only: str | None = None
+    ) -> Iterator[Rule]:
         """The rules that an entry stands for, but for those disabled or written out by name."""
         has_roles = kind in self.rules.ops and self.rules.ops[kind].ports
         for precision in self.precisions_on(kind, target) if has_roles else ():
             name = f"lower.{kind}.{precision}"
-            if name not in self.rules.disabled and name not in self.rules.rules:
+            is_replaced = name in self.rules.disabled or name in self.rules.rules
+            if only in (None, precision) and not is_replaced:
                 checks = (
                     [c for k, cs in target.check.items() if k == kind for c in cs] if target else []
                 )
@@ -126,12 +131,15 @@ class Program:
 
     def check_attribute(self, code: Code, node: s.Attribute) -> None:
         name = node.name
+        if self._trusting and code.text.position.file.installed:
+            return
         if name not in self._declared_names and name not in self._operator_names:
             known = self._declared_names | self._operator_names
             raise code.mistake(node, unknown("attribute", name, known))
 
     def is_settable(self, name: str) -> bool:
-        return name in self.setting_names or name in self.settable_names
+        known = self.setting_names, _SETTABLE, self.marks
+        return any(name in names for names in known) or name in self.settable_names
 
     @cached_property
     def settable_names(self) -> frozenset[str]:

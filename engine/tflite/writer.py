@@ -9,9 +9,10 @@ from typing import BinaryIO
 import numpy as np
 
 from ..errors import ModelError
-from ..ir.constant import Constant, Stored, derived, in_order, literal
+from ..ir.constant import Constant, Stored, derived, literal
 from ..ir.graph import CUSTOM, Graph, Operator, Tensor
 from ..ir.model import Model, Signature
+from ..ir.threads import in_order
 from ..numerics.format import Array, Format
 from . import schema
 from .attachments import write_attachments

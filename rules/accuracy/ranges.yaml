@@ -14,7 +14,7 @@ functions:
       value: >-
         t.uses == 1 and t in flatten(op.moves) and len(op.outputs) == 1 and is_integer(op)
         and op.outputs[0].grid == none
-  takes_own_range(t): is_free(t) and t.range != none and not (share_ranges and only_moved(t))
+  takes_own_range(t): is_free(t) and not (share_ranges and only_moved(t))
 
 rules:
   - rule: clip_tails

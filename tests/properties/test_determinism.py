@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from qrewrite.ir import constant
 from qrewrite.rewrite.checking import load_program
 from qrewrite.runtime.runner import Runner
 from support import properties
@@ -50,7 +49,7 @@ def test_the_order_of_rule_files_does_not_matter(graphs, usual, tmp_path):
 
 
 def test_the_number_of_threads_does_not_matter(graphs, usual, monkeypatch):
-    monkeypatch.setattr(constant, "THREADS", 5)
+    monkeypatch.setattr("qrewrite.ir.threads.THREADS", 5)
     with Runner(threads=3) as runner:
         assert results(graphs, runner=runner) == usual
 

@@ -49,7 +49,7 @@ def test_equal_data_is_stored_once():
 def test_bytes_do_not_depend_on_threads_or_chunks(monkeypatch):
     model = holding(encoded(literal(BIG), affine("int4", 0.3)))
     expected = to_bytes(model)
-    monkeypatch.setattr(constant, "THREADS", 5)
+    monkeypatch.setattr("qrewrite.ir.threads.THREADS", 5)
     monkeypatch.setattr(constant, "CHUNK_ELEMENTS", 1000)
     assert to_bytes(model) == expected
 
