@@ -4,14 +4,10 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Event
 
 from ..errors import RequestError
-
-_FLUSH_SECONDS = 0.1
 
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -36,30 +32,12 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yields a new file beside `path`, which takes its place if the block succeeds."""
     target = _followed(path)
     with _explained(path), _draft(target) as draft:
-        with _flushing(draft):
-            yield draft
+        yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file)  # Some file systems report a full disk only now.
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
-
-
-@contextmanager
-def _flushing(draft: Path) -> Iterator[None]:
-    """Sends the file to the disk as it grows. Some file systems report a full disk only then."""
-    finished = Event()
-    with draft.open("r+b") as file, ThreadPoolExecutor(1) as pool:
-
-        def flush() -> None:
-            while not finished.wait(_FLUSH_SECONDS):
-                os.fsync(file)
-
-        flusher = pool.submit(flush)
-        try:
-            yield
-        finally:
-            finished.set()
-        flusher.result()
-        os.fsync(file)
 
 
 def _followed(path: Path) -> Path:

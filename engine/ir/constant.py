@@ -254,8 +254,11 @@ def _finite_extent(values: Array) -> Range:
 def _finite_absmax(values: Array, axis: int) -> tuple[Array, bool]:
     """The peaks along an axis, and whether every value was finite."""
     others = tuple(other for other in range(values.ndim) if other != axis)
-    magnitudes = np.abs(values, dtype=np.float32)
-    peaks: Array = magnitudes.view(np.int32).max(others).view(np.float32)  # Same order, faster.
+    # Read as signed integers, the positive extreme is greatest. Unsigned, the negative one is.
+    words = values.astype(np.float32, copy=False).view(np.uint32)
+    negative = (words.max(others) & 0x7FFFFFFF).view(np.int32)
+    peaks: Array = np.maximum(words.view(np.int32).max(others), negative).view(np.float32)
     if np.isfinite(peaks).all():
         return peaks, True
+    magnitudes = np.abs(values, dtype=np.float32)
     return magnitudes.max(others, initial=0, where=np.isfinite(magnitudes)), False

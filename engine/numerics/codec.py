@@ -8,6 +8,7 @@ from .format import Array, Format
 
 FLOAT16_MAX = 65504.0
 
+_CACHED_ELEMENTS = 1 << 17  # Larger temporaries leave the cache, and get fresh pages each time.
 _SIGN_BIT = np.uint32(1 << 31)
 # Adding a full half would carry 0.49999997 up to 1.
 _ALMOST_HALF = np.nextafter(np.float32(0.5), np.float32(0)).view(np.uint32)
@@ -26,15 +27,19 @@ def quantize(values: ArrayLike, format: Format) -> Array:
     with np.errstate(all="ignore"):
         real = np.asarray(values, np.float32)
         grouped = _grouped(real, format)
-        if format.reciprocal is None:
-            steps = grouped / _spread(format.scale, format, grouped)
-        else:
-            steps = grouped * _spread(format.reciprocal, format, grouped)
+        to_steps = np.divide if format.reciprocal is None else np.multiply
+        factors = format.scale if format.reciprocal is None else format.reciprocal
+        factors = _spread(factors, format, grouped)
+        stored = np.empty(grouped.shape, numpy_type(format.dtype))
         if bits(format.dtype) <= 16 and not format.zero.any():
-            stored = _round_narrow(steps, low, high)
+            rows = max(_CACHED_ELEMENTS * len(grouped) // max(grouped.size, 1), 1)
+            for part in (slice(start, start + rows) for start in range(0, len(grouped), rows)):
+                steps = to_steps(grouped[part], factors[part] if len(factors) > 1 else factors)
+                stored[part] = _round_narrow(steps, low, high)
         else:
-            stored = _round_wide(steps, _spread(format.zero, format, grouped), low, high)
-        return stored.astype(numpy_type(format.dtype)).reshape(real.shape)
+            zero = _spread(format.zero, format, grouped)
+            stored[:] = _round_wide(to_steps(grouped, factors), zero, low, high)
+        return stored.reshape(real.shape)
 
 
 def dequantize(stored: ArrayLike, format: Format) -> Array:
