@@ -22,6 +22,7 @@ from .summary import Summary
 
 _LISTED = 10
 _SAMPLES_TO_VERIFY = 2
+_RUN_ONCE_BYTES = 32 << 20  # Without XNNPACK, one run of a larger model can take minutes.
 _SAMPLES_TO_SCORE, _SAMPLES_TO_SCORE_LARGE, _LARGE_BYTES = 64, 8, 4 << 20
 
 
@@ -97,7 +98,8 @@ def _verify(job: Job, path: Path, model: Model) -> list[str]:
     samples, passed = job.samples and job.samples.take(_SAMPLES_TO_VERIFY), list[str]()
     refusals: list[Verdict] = []
     for engine in job.configuration.target.verify:
-        verdict = check_runs(job.runner, path, model, samples, engine)
+        load_only = "xnnpack" in passed and path.stat().st_size > _RUN_ONCE_BYTES
+        verdict = check_runs(job.runner, path, model, samples, engine, load_only)
         if verdict.ok:
             passed.append(engine)
             if verdict.doubt:

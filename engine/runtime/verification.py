@@ -35,11 +35,17 @@ class Verdict:
 
 
 def check_runs(
-    runner: Runner, path: Path, model: Model, samples: Samples | None, engine: str = "litert"
+    runner: Runner,
+    path: Path,
+    model: Model,
+    samples: Samples | None,
+    engine: str = "litert",
+    load_only: bool = False,
 ) -> Verdict:
     """Load every signature of the file, which holds `model`, and run samples or made-up inputs.
 
     The engines are xnnpack, cpu, litert (both of those), micro, and vela, which only compiles.
+    `load_only` spares the runs, unless it takes a sample to give the inputs their sizes.
     """
     if engine == "litert":
         first = check_runs(runner, path, model, samples, "xnnpack")
@@ -59,6 +65,8 @@ def check_runs(
         made_up = {} if samples else made_up_inputs(model, interface)
         if engine == "micro":  # It runs the first subgraph alone.
             made_up = {place: made_up[place] for place in made_up if not interface[place].graph}
+        if load_only and not any(slot.is_unsized for each in interface for slot in each.inputs):
+            spool, made_up = None, {}
         doubt = runner.call(label, spool.steps if spool else 1, load_and_run, job, spool, made_up)
     except (RunError, HangError) as error:
         fed = {record.entry for record in samples.spool.records} if samples else set()

@@ -22,8 +22,7 @@ recipes:
       - &rounding {set: {round_weights: 0.01, correct_bias: true}}
       - {set: {clip: 8}}
       - {set: {clip: 1}}
-      - {set: {clip: 0.25}, when: clip == 1}
-      - {set: {clip: 0.05}, when: clip == 0.25}
+      - {set: {clip: 0.125}, when: clip == 1}
       # The weights' error may show only now that the activations' is smaller.
       - *rounding
       - &bias {set: {correct_bias: true}}
