@@ -6,7 +6,7 @@ python benchmarks/weights.py
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import case, cost, judge, ours, peer, print_table, run, scratch
+from harness import case, judge, ours, peer, print_table, run, scratch
 
 MODELS = "minilm", "smollm2"
 # Our recipe, whether it is given data, and the peer's recipe.
@@ -26,13 +26,13 @@ def rows(output: Path) -> Iterator[list[object]]:
             rivals[mode] = judge(case(name), output)
         for recipe, has_data, mode in RECIPES:
             data: list[str | Path] = ["--data", calib] if has_data else []
-            seconds = cost(ours(model, output, "--recipe", recipe, *data)).seconds
+            run(ours(model, output, "--recipe", recipe, *data))
             own, other = judge(case(name), output), rivals[mode]
             figures = own["sqnr_db"], other["sqnr_db"], f"{own['bytes'] / other['bytes']:.3f}"
-            yield [name, f"`{recipe}`" + " with data" * has_data, *figures, f"{seconds:.0f}"]
+            yield [name, f"`{recipe}`" + " with data" * has_data, *figures]
 
 
 if __name__ == "__main__":
     with scratch() as folder:
-        heading = "Model", "Recipe", "dB", "AEQ's", "Size to AEQ's", "Seconds"
+        heading = "Model", "Recipe", "dB", "AEQ's", "Size to AEQ's"
         print_table(heading, rows(folder / "out.tflite"))

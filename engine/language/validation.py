@@ -13,6 +13,8 @@ _SPEC_UNDER: dict[str, type[schema.Spec]] = {
     "rules": schema.Rule,
     "ops": schema.Entry,
     "recipes": schema.Recipe,
+    "trials": schema.Trial,
+    "defaults": schema.Defaults,
     "targets": schema.Target,
     "functions": schema.Case,
     "check": schema.Check,

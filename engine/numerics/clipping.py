@@ -3,7 +3,7 @@
 import numpy as np
 
 from .format import Array, Range
-from .statistics import Bins
+from .histogram import Bins
 
 _FRACTIONS = 2 ** np.linspace(0, -5, 81)
 

@@ -7,7 +7,9 @@ import numpy as np
 from ..ir.graph import INPUT, OUTPUT, Graph, Operator, Tensor
 from ..numerics.dtypes import limits
 from ..numerics.format import Array, Format, Range
-from ..numerics.statistics import Bins, Channels, SecondMoments
+from ..numerics.histogram import Bins
+from ..numerics.moments import SecondMoments
+from ..numerics.statistics import Channels
 from ..tflite.schema import option_defaults
 from .frame import Context, Miss, Unmeasured, Value
 from .values import Precision, array, show

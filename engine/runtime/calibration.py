@@ -11,7 +11,8 @@ from ..ir.edit import assemble
 from ..ir.graph import Operator, Tensor
 from ..ir.model import Model
 from ..numerics.format import Range
-from ..numerics.statistics import Extent, Probe, SecondMoments
+from ..numerics.moments import SecondMoments
+from ..numerics.statistics import Extent, Probe
 from ..tflite.reader import read
 from ..tflite.schema import called_graphs
 from ..tflite.writer import to_bytes

@@ -2,7 +2,8 @@ import numpy as np
 
 from qrewrite.numerics.clipping import least_error_range
 from qrewrite.numerics.format import Range
-from qrewrite.numerics.statistics import Histogram, Reach
+from qrewrite.numerics.histogram import Histogram
+from qrewrite.numerics.statistics import Reach
 
 
 def chosen(values, caution=1):

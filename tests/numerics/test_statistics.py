@@ -1,15 +1,9 @@
 import numpy as np
 import pytest
 
-from qrewrite.numerics.statistics import (
-    MAX_COLUMNS,
-    ChannelExtent,
-    Extent,
-    Histogram,
-    Moments,
-    Window,
-    spread,
-)
+from qrewrite.numerics.histogram import Histogram
+from qrewrite.numerics.moments import MAX_COLUMNS, Moments, Window
+from qrewrite.numerics.statistics import ChannelExtent, Extent, spread
 
 
 def normal(*shape):

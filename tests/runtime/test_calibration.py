@@ -4,7 +4,9 @@ import pytest
 from qrewrite.errors import ModelError
 from qrewrite.ir.edit import assemble
 from qrewrite.ir.graph import Operator
-from qrewrite.numerics.statistics import ChannelExtent, Extent, Histogram, Moments, Window
+from qrewrite.numerics.histogram import Histogram
+from qrewrite.numerics.moments import Moments, Window
+from qrewrite.numerics.statistics import ChannelExtent, Extent
 from qrewrite.runtime import staging
 from qrewrite.runtime.calibration import measure
 from qrewrite.runtime.runner import Runner

@@ -10,7 +10,8 @@ from ...numerics import clipping, equalization, rounding
 from ...numerics.codec import dequantize, quantize
 from ...numerics.dtypes import bits, limits
 from ...numerics.format import Array, Format, Range
-from ...numerics.statistics import Bins, SecondMoments
+from ...numerics.histogram import Bins
+from ...numerics.moments import SecondMoments
 from ..frame import Value
 from ..values import array, items, tensor
 from .registry import builtin

@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from ...ir.graph import Tensor
-from ...numerics.statistics import ChannelExtent, Histogram, Moments, Peaks, Probe, Reach, Window
+from ...numerics.histogram import Histogram
+from ...numerics.moments import Moments, Window
+from ...numerics.statistics import ChannelExtent, Peaks, Probe, Reach
 from ..frame import Miss, Value
 from ..values import plain, show
 from .registry import builtin

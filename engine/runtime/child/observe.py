@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...numerics.format import Array, Range
-from ...numerics.statistics import Accumulator, Extent, Probe, SecondMoments
+from ...numerics.moments import SecondMoments
+from ...numerics.statistics import Accumulator, Extent, Probe
 from ..program import Program, Spot, to_real
 from ..spool import Spool
 from .sweep import Run, Tick, sweep

@@ -1,0 +1,155 @@
+"""A probe for how the inputs of a layer vary together."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from .format import Array
+from .statistics import Accumulator, Probe, spread
+
+MAX_COLUMNS = 8192  # The moments of wider rows would take more than 256 MiB.
+
+
+class SecondMoments(NamedTuple):
+    """E[x] and E[x x^T] over `count` rows, in float32."""
+
+    count: int  # type: ignore[assignment]  # It hides tuple.count.
+    mean: Array
+    second: Array
+
+
+class Window(NamedTuple):
+    """How a filter slides over an NHWC tensor. Each pair is (height, width)."""
+
+    size: tuple[int, int]
+    stride: tuple[int, int] = (1, 1)
+    dilation: tuple[int, int] = (1, 1)
+    same: bool = False
+
+
+@dataclass(frozen=True)
+class Moments(Probe):
+    """Asks for the `SecondMoments` of the rows that a layer multiplies by its weights.
+
+    Rows are a `window`'s patches, ordered (h, w, c), or else runs of `columns` values, by default
+    the last axis. `grouped` keeps channels apart: the mean is [C, k] and the second [C, k, k].
+    """
+
+    window: Window | None = None
+    columns: int | None = None
+    grouped: bool = False
+    mean_only: bool = False  # Far cheaper; `second` is then empty.
+
+    def accumulator(self, samples: int) -> Accumulator:
+        return _Moments(self, samples)
+
+    def footprint(self, shape: tuple[int, ...]) -> int:
+        width = self.width(shape)
+        return 0 if width > MAX_COLUMNS or self.mean_only else 4 * width * _batch_rows(width)
+
+    def width(self, shape: tuple[int, ...]) -> int:
+        """The length of a row, before any grouping."""
+        last = shape[-1] if shape else 1
+        return prod(self.window.size) * last if self.window else self.columns or last
+
+
+class _Moments:
+    """Draws rows from every array, and multiplies them in large batches."""
+
+    def __init__(self, probe: Moments, samples: int) -> None:
+        self._probe, self._samples = probe, max(samples, 1)
+        self._batch: Array = np.empty((0, 0), np.float32)
+        self._sums: tuple[Array, Array] | None = None
+        self._filled = self._count = self._turn = 0
+        self._groups = 1
+        self._is_ragged = False
+
+    def add(self, values: Array) -> None:
+        probe, width = self._probe, self._probe.width(values.shape)
+        is_light = probe.grouped or probe.mean_only
+        if not values.size or (width > MAX_COLUMNS and not is_light):
+            return
+        if not self._turn:
+            rows = 64 if probe.mean_only else 512 if probe.grouped else _batch_rows(width)
+            self._batch = np.empty((rows, width), np.float32)
+            self._groups = values.shape[-1] if probe.grouped else 1
+        fits = values.ndim == 4 if probe.window else values.size % width == 0
+        if not fits or width != self._batch.shape[1]:
+            self._is_ragged = True
+            return
+        budget = 4096 if is_light else _row_budget(width)
+        quota = (self._turn + 1) * budget // self._samples - self._turn * budget // self._samples
+        self._turn += 1
+        if probe.window:
+            drawn = _patches(values, probe.window, quota, self._turn)
+        else:
+            drawn = values.reshape(-1, width)[spread(values.size // width, quota, self._turn)]
+        self._append(drawn[np.isfinite(drawn).all(1)])
+
+    def _append(self, rows: Array) -> None:
+        while len(rows):
+            taken = min(len(rows), len(self._batch) - self._filled)
+            self._batch[self._filled : self._filled + taken] = rows[:taken]
+            self._filled, rows = self._filled + taken, rows[taken:]
+            if self._filled == len(self._batch):
+                self._multiply()
+
+    def _multiply(self) -> None:
+        rows = self._batch[: self._filled]
+        if self._probe.grouped:
+            rows = np.ascontiguousarray(
+                rows.reshape(len(rows), -1, self._groups).transpose(2, 0, 1)
+            )
+        with np.errstate(over="ignore", invalid="ignore"):
+            paired = rows[..., :0] if self._probe.mean_only else rows
+            first, second = rows.sum(-2, dtype=np.float64), paired.swapaxes(-1, -2) @ paired
+            if self._sums:
+                first += self._sums[0]
+                second += self._sums[1]
+        self._sums, self._count, self._filled = (first, second), self._count + self._filled, 0
+
+    def result(self) -> SecondMoments | None:
+        if self._filled:
+            self._multiply()
+        if not self._sums or self._is_ragged:
+            return None
+        first, second = self._sums
+        if not np.isfinite(second.diagonal(0, -2, -1)).all():
+            return None
+        mean = (first / self._count).astype(np.float32)
+        return SecondMoments(self._count, mean, second / np.float32(self._count))
+
+
+def _row_budget(width: int) -> int:
+    """A product costs rows * width ** 2, but with far fewer rows than columns it says little."""
+    return min(max(int(4e10) // max(width, 1) ** 2, 4096), 20000)
+
+
+def _batch_rows(width: int) -> int:
+    """Wide rows are all kept for one product: they take no more room than its partial sums."""
+    return min(max(1024, 2 * width), _row_budget(width) + 1)
+
+
+def _patches(values: Array, window: Window, count: int, turn: int) -> Array:
+    """Some of the window's patches as rows, with zeros where it overhangs."""
+    down, across = (_taps(values.shape[axis + 1], window, axis) for axis in (0, 1))
+    grid = len(values), len(down), len(across)
+    if not prod(grid):
+        return np.empty((0, 0), np.float32)
+    image, row, column = np.unravel_index(spread(prod(grid), count, turn), grid)
+    y, x = down[row][:, :, None], across[column][:, None, :]
+    inner_y, inner_x = y.clip(0, values.shape[1] - 1), x.clip(0, values.shape[2] - 1)
+    patches: Array = values[image[:, None, None], inner_y, inner_x]
+    patches[(y != inner_y) | (x != inner_x)] = 0
+    return patches.reshape(len(image), prod(patches.shape[1:]))
+
+
+def _taps(length: int, window: Window, axis: int) -> Array:
+    """For each result along an axis, the positions that it reads."""
+    size, stride, dilation = window.size[axis], window.stride[axis], window.dilation[axis]
+    reach = (size - 1) * dilation + 1
+    results = -(-length // stride) if window.same else (length - reach) // stride + 1
+    before = max((results - 1) * stride + reach - length, 0) // 2 if window.same else 0
+    return np.add.outer(np.arange(results) * stride - before, np.arange(size) * dilation)
