@@ -1,6 +1,6 @@
 """SQNR on the evaluation data, beside the peers, and what each technique contributes to it.
 
-python benchmarks/accuracy.py [MODEL...] [--table peers|techniques]
+python benchmarks/accuracy.py [MODEL...] [--table peers|costs|techniques]
 """
 
 import argparse
@@ -8,9 +8,17 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from subprocess import CalledProcessError
+from timeit import timeit
 from typing import Any
 
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
 from harness import PEERS, Command, case, judge, ours, peer, print_table, run, scratch
+
+from qrewrite import apply
+from qrewrite.ir.model import Signature
+from qrewrite.tflite.reader import read
+from qrewrite.tflite.writer import to_bytes
 
 MODELS = [
     "resnet8",
@@ -28,6 +36,8 @@ MODELS = [
     "minilm",
     "distilbert_sst2",
 ]
+WHOLLY_INT8 = "resnet8", "dscnn_kws", "mobilenet_v1_vww", "iris_landmark", "resnet18"
+DISSECTED = "resnet8", "dscnn_kws", "mobilenet_v1_vww", "iris_landmark", "blazeface_fp16", "minilm"
 # Each is switched off in turn, with every other setting as the default run chose it.
 TECHNIQUES = "fuse", "saturate", "widen", "equalize", "round_weights", "correct_bias", "clip"
 _UNLESS_TRIED = dict.fromkeys(TECHNIQUES, "false") | dict.fromkeys(TECHNIQUES[:3], "true")
@@ -54,11 +64,6 @@ def peer_sqnr(name: str, rival: str, output: Path) -> str:
 
 
 def _write_easier_copy(original: Path, copy: Path) -> None:
-    from qrewrite import apply
-    from qrewrite.ir.model import Signature
-    from qrewrite.tflite.reader import read
-    from qrewrite.tflite.writer import to_bytes
-
     model = read(apply("builtin", original, recipe="float32", verify=False).model or b"")
     sides = model.graphs[0].inputs, model.graphs[0].outputs
     inputs, outputs = ({tensor.name: n for n, tensor in enumerate(side)} for side in sides)
@@ -83,8 +88,28 @@ def beside_peers(models: Sequence[str], output: Path) -> Iterator[list[object]]:
             top1,
             sum(best["float_operators"].values()),
             f"{best['bytes'] / model.stat().st_size:.0%}",
-            *(f"{best[key] / plain[key]:.2f}" for key in ("bytes", "median_ms")),
         ]
+
+
+def beside_compat(models: Sequence[str], output: Path) -> Iterator[list[object]]:
+    for name in models:
+        both = {recipe: output.with_name(recipe) for recipe in ("int8", "compat")}
+        for recipe, path in both.items():
+            run(ours(case(name).model, path, "--data", case(name).calib, "--recipe", recipe))
+        sizes = [path.stat().st_size for path in both.values()]
+        times = _latencies(list(both.values()))
+        yield [name, f"{sizes[0] / sizes[1]:.2f}", f"{times[0] / times[1]:.2f}"]
+
+
+def _latencies(paths: Sequence[Path]) -> list[float]:
+    """The median of runs that take turns, so that a busy moment slows all alike."""
+    interpreters = [Interpreter(str(path), num_threads=1) for path in paths]
+    for interpreter in interpreters:
+        interpreter.allocate_tensors()
+        for port in interpreter.get_input_details():
+            interpreter.set_tensor(port["index"], np.ones(port["shape"], port["dtype"]))
+    turns = [[timeit(each.invoke, number=1) for each in interpreters] for _ in range(100)]
+    return list(np.median(turns, 0))
 
 
 def contributions(models: Sequence[str], output: Path) -> Iterator[list[object]]:
@@ -104,15 +129,18 @@ def contributions(models: Sequence[str], output: Path) -> Iterator[list[object]]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=MODELS)
-    parser.add_argument("--table", choices=["peers", "techniques"])
+    parser.add_argument("models", nargs="*")
+    parser.add_argument("--table", choices=["peers", "costs", "techniques"])
     arguments = parser.parse_args()
+    scored = "`int8`", "`compat`", *PEERS.values(), "Top-1", "Float operators", "Size"
+    tables = {
+        "peers": (scored, beside_peers, MODELS),
+        "costs": (["Size to `compat`'s", "Latency to `compat`'s"], beside_compat, WHOLLY_INT8),
+        "techniques": ([f"`{each}`" for each in TECHNIQUES], contributions, DISSECTED),
+    }
     with scratch() as folder:
-        output = folder / "out.tflite"
-        if arguments.table != "techniques":
-            heading = "Model", "`int8`", "`compat`", *PEERS.values(), "Top-1", "Float operators"
-            costs = "Size of original", "Size to `compat`", "Latency to `compat`"
-            print_table([*heading, *costs], beside_peers(arguments.models, output))
-        if arguments.table != "peers":
-            names = (f"`{technique}`" for technique in TECHNIQUES)
-            print_table(["Model", *names], contributions(arguments.models, output))
+        for name, (heading, rows, models) in tables.items():
+            if arguments.table in (None, name):
+                print_table(
+                    ["Model", *heading], rows(arguments.models or models, folder / "out.tflite")
+                )

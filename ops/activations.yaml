@@ -62,7 +62,9 @@ ops:
     properties:
       elementwise: true
       commutes_with_scale: channelwise([x, y])
-      since: from_release(y, none, [2, 21, 0])
+      since: >-
+        [2, 22, 0] if y.format != none and broadcasts_above(4, x, alpha)
+        else from_release(y, none, [2, 21, 0])
     examples: PRELU(input([1, 2, 2, 4]), random([1, 1, 4], 0, 0.5))
 
   - op: y @ ELU(x)
@@ -120,6 +122,11 @@ ops:
       - {that: root.beta > 0, skip: its integer kernels need a positive beta}
       - that: f_x.dtype == int8 or f_x.scale * root.beta <= 4
         skip: its operand spans too much for the int16 kernel
+      # Its table ends at -10, so what a mask has silenced still adds up.
+      - that: f_x.dtype == int8 or x.shape[-1] <= 512 or not allow_float or avoid_float
+        skip: its rows are too long for the int16 kernel
+      - that: f_x.dtype == int8 or x.shape[-1] < 2 ** 16
+        skip: the int16 kernel's sum could overflow
     version: by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.3.0, 2.23.0]
     examples:
@@ -129,6 +136,10 @@ ops:
         target: micro
       - name: huge
         graph: SOFTMAX(input([2, 8], -1e6, 1e6), beta=1.0)
+        precisions: a16w8
+        fires: false
+      - name: long
+        graph: SOFTMAX(input([1, 1000], -3, 3), beta=1.0)
         precisions: a16w8
         fires: false
 

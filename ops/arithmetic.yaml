@@ -18,6 +18,10 @@ functions:
     incoming_above(t, p, fb.scale * fy.scale * (65 if p.activation == int8 else 8200))
   least_magnitude(t): min(abs(t)) if t.const else max(range_of(t).min, -range_of(t).max, 0)
 
+  has_one_batch_axis(t): >-
+    len([size for size in slice(t.signature, 0, -2) if size != 1]) <= 1
+    and (t.rank < 5 or t.signature[0] == 1)
+
 ops:
   - op: y @ ADD(a, b)
     commutative: true
@@ -66,6 +70,7 @@ ops:
       commutes_with_scale: >-
         [] if a == b else [a, y] if not a.const and a.shape == y.shape
         else [b, y] if not b.const and b.shape == y.shape else []
+      since: "[2, 17, 0] if y.format != none and broadcasts_above(4, a, b) else []"
     examples: MUL(input([2, 8]), input([2, 8], 0, 3))
 
   - op: y @ DIV(a, b)
@@ -122,12 +127,23 @@ ops:
       # With integer activations, the kernel misreads a scale per channel.
       b: {default: incoming, afw8: weights(none)}
       y: accumulated(a, b)
+    check:
+      - {that: f_a != none or root.int8_obstacle == none, skip: "{root.int8_obstacle}"}
     options: {asymmetric_quantize_inputs: f_a == none}
     version: 4 if root.asymmetric_quantize_inputs else by_type(a, 2, 3)
     releases: [2.3.0, 2.3.0, 2.4.0, 2.5.0]
-    properties: {weighted: true, output_axis: -2 if root.adj_y else -1}
+    properties:
+      weighted: true
+      output_axis: -2 if root.adj_y else -1
+      int8_obstacle: >-
+        none if has_one_batch_axis(a) and has_one_batch_axis(b)
+        else "its hybrid kernel misreads two batch axes"
     examples:
       - {graph: "BATCH_MATMUL(input([2, 3, 8]), input([2, 8, 4]))", precisions: [a8w8, a16w8]}
       - {name: constant, graph: "BATCH_MATMUL(input([2, 3, 8]), random([2, 8, 4]))"}
       - name: transposed
         graph: BATCH_MATMUL(input([2, 8, 3]), random([2, 4, 8]), adj_x=true, adj_y=true)
+      - name: two_batch_axes
+        graph: BATCH_MATMUL(input([2, 3, 4, 8]), random([2, 3, 8, 5]))
+        recipe: dynamic
+        min_sqnr: 40

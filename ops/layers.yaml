@@ -185,6 +185,7 @@ ops:
       input_axis: 3
       needs_bias: precision == a16w8
       weighted: true
+      int8_obstacle: none if runs_on([2, 17, 0]) else "int8 weights need runtime 2.17 here"
     examples:
       - let: *image
         graph: &upsampling

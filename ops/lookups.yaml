@@ -29,6 +29,7 @@ ops:
       moves: "[w]"
       weighted: true
       int4_obstacle: obstacle_to_int4_table(w)
+      since: from_release(y, none, [2, 21, 0])
     examples:
       - graph: EMBEDDING_LOOKUP(input([6], 0, 7, int32), random([8, 64]))
         settings: {allow_float: false}

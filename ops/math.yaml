@@ -54,6 +54,11 @@ ops:
 
   - op: y @ RSQRT(x)
     ports: {x: non_negative, y: calibrated}
+    check:
+      - that: >-
+          f_x.dtype == int8 or compat or avoid_float or not allow_float
+          or range_of(x).min >= 256 * f_x.scale
+        skip: its operand comes too near zero for the int16 kernel's table
     version: by_type(x, 2, 3)
     releases: [1.10.0, 2.5.0, 2.15.0]
     properties: {elementwise: true, magnifies: "[x]"}

@@ -1,5 +1,16 @@
 # Pooling and resizing: each result comes from a neighbourhood in one channel.
 
+functions:
+  # The integer kernel steps from `n` places to `m` in 1024ths. It must end inside the operand, and
+  # within a 32nd of the right place.
+  samples_well(n, m):
+    - let:
+        ends: 1 if root.align_corners and m > 1 else 0
+        exact: 1024 * (n - ends) / max(m - ends, 1)
+        step: floor(exact + 0.5)
+        last: (m - 1) * step + (step // 2 - 512 if root.half_pixel_centers else 0)
+      value: last < 1024 * n and (n == 1 or abs(step - exact) * m <= 32)
+
 ops:
   - op: y @ AVERAGE_POOL_2D(x)
     ports: {x: incoming, y: same_scale(x)}
@@ -24,10 +35,17 @@ ops:
 
   - op: y @ RESIZE_BILINEAR(x, size)
     ports: {x: incoming, y: same_scale(x)}
+    check:
+      - that: compat or all([samples_well(x.shape[i], y.shape[i]) for i in [1, 2]])
+        skip: without XNNPACK, its integer kernel would sample the wrong places
     version: 4 if x.dtype == int16 else 3 if root.half_pixel_centers else by_type(x, 2)
     releases: [1.7.0, 1.14.0, 2.2.0, 2.5.0]
     properties: {commutes_with_scale: "[x, y]"}
-    examples: RESIZE_BILINEAR(input([1, 2, 2, 2]), [4, 4]) like [1, 4, 4, 2]
+    examples:
+      - RESIZE_BILINEAR(input([1, 2, 2, 2]), [4, 4]) like [1, 4, 4, 2]
+      - name: drifting
+        graph: RESIZE_BILINEAR(input([1, 1, 100, 1]), [1, 1000], half_pixel_centers=true)
+        fires: false
 
   - op: y @ RESIZE_NEAREST_NEIGHBOR(x, size)
     ports: {x: incoming, y: same_scale(x)}

@@ -17,6 +17,8 @@ properties:
   weighted: false
   # Why its afw4 kernel would refuse or misread these weights, if it would.
   int4_obstacle: none
+  # The same for afw8.
+  int8_obstacle: none
 
 marks:
   rounded: none  # The integers that were chosen for these weights, as a constant.

@@ -58,6 +58,19 @@ rules:
         settings: {precision: a16w8}
         fires: false
 
+  # TFLite Micro aborts once the exponentials of an int8 row add up to 512, as on a blank input.
+  - rule: guard_long_softmax
+    phase: lower
+    priority: 10
+    enabled: micro_kernels
+    match: SOFTMAX(x, **_)
+    when: precision == a8w8 and all_float(x) and x.shape[-1] >= 512
+    set: {root.precision: a16w8}
+    because: TFLite Micro's int8 kernel aborts on long, flat rows
+    examples:
+      - {graph: "SOFTMAX(input([1, 600], -0.1, 0.1), beta=1.0)", target: micro}
+      - {graph: "SOFTMAX(input([1, 8], -3, 3), beta=1.0)", target: micro, fires: false}
+
   # NEG leaves the lowest integer as it is, so what saturates would keep its sign.
   - rule: guard_negation
     phase: fold

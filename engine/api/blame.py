@@ -26,7 +26,7 @@ def poor_result(job: Job, model: Model, score: Score) -> list[str]:
     names = ", ".join(_blamed(job, model))
     blame = f"The most error arises in {names}. " if names else ""
     return [
-        f"{verdict}. {blame}Run `qrewrite tune` with the same arguments and --min-sqnr 30, "
+        f"{verdict}. {blame}Try `qrewrite tune RULES MODEL --data DATA --min-sqnr 30`, "
         "or see each layer with `qrewrite compare`"
     ]
 

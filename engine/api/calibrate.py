@@ -10,6 +10,7 @@ from ..ir.model import Model
 from ..language.loader import BUILTIN
 from ..language.phases import Phase
 from ..numerics.statistics import Extent
+from ..rewrite.checking import load_program
 from ..runtime import statistics_file
 from ..runtime.calibration import measure
 from ..runtime.runner import Progress, Runner
@@ -60,7 +61,9 @@ def calibrate(
     check_output(path, paths_among(data, rules, None if _is_model(path) else model))
     with Runner(progress) as runner:
         runner.start()
-        job = open_job(runner, rules, model, data=data, images=images, recipe=_PLAIN_RECIPE)
+        program = load_program(rules)
+        recipe = _PLAIN_RECIPE if _PLAIN_RECIPE in program.rules.recipes else None
+        job = open_job(runner, program, model, data=data, images=images, recipe=recipe)
         earlier = [_held(job, path)] if update else []
         measured = _measure(job)
     statistics = statistics_file.merge([*earlier, measured])

@@ -132,4 +132,4 @@ def _score(job: Job, path: Path, model: Model, engines: list[str]) -> Score | No
         return None
     count = _SAMPLES_TO_SCORE if job.size < _LARGE_BYTES else _SAMPLES_TO_SCORE_LARGE
     reference = job.reference(job.samples.take(count))
-    return reference.score(path, model, xnnpack="xnnpack" in engines)
+    return reference.score(path, model, "xnnpack" if "xnnpack" in engines else "cpu")

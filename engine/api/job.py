@@ -1,6 +1,5 @@
 """One model with its rules, data and runtime: what every command that rewrites starts from."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,18 +8,21 @@ from typing import Any
 
 from ..errors import RequestError
 from ..ir.model import Model
+from ..language.phases import Phase
 from ..rewrite.checking import load_program
 from ..rewrite.frame import Context
 from ..rewrite.naming import number_namesakes
 from ..rewrite.program import Program
 from ..runtime.comparison import Reference
-from ..runtime.runner import Runner
+from ..runtime.runner import RunError, Runner
 from ..runtime.samples import ImageOptions, Samples, load_samples
 from ..runtime.staging import working_copy
 from ..tflite.reader import read
 from .configuration import Configuration, configure
+from .judging import Judge
 from .measuring import activations
-from .sources import ModelSource, PathLike, source_of
+from .pipeline import Pipeline
+from .sources import ModelSource, PathLike, as_file, paths_among, source_of
 
 
 @dataclass
@@ -37,11 +39,7 @@ class Job:
     @cached_property
     def path(self) -> Path:
         """The original as a file, for the runtime."""
-        if isinstance(self.source, Path):
-            return self.source
-        path = self.runner.scratch(".tflite")
-        path.write_bytes(self.source)
-        return path
+        return as_file(self.source, self.runner.scratch(".tflite"))
 
     @property
     def size(self) -> int:
@@ -50,9 +48,17 @@ class Job:
     def reference(self, samples: Samples, stand_in: Model | None = None) -> Reference:
         """The outputs of the original, or of a float model that stands in for it."""
         if not stand_in:
-            return Reference(self.runner, self.path, self.model, samples)
+            try:
+                return Reference(self.runner, self.path, self.model, samples)
+            except RunError:  # Some files run only once rules have prepared them.
+                stand_in = Pipeline(self.configuration, self.model).run(until=Phase.PREPARE).model
         with working_copy(self.runner, stand_in) as path:
             return Reference(self.runner, path, stand_in, samples)
+
+    def judge(self, samples: Samples, stand_in: Model | None = None) -> Judge:
+        """One that runs candidates on the LiteRT kernels that are most like the target's."""
+        engine = "xnnpack" if "xnnpack" in self.configuration.target.verify else "cpu"
+        return Judge(self.runner, self.reference(samples, stand_in), engine)
 
 
 def open_job(
@@ -78,16 +84,14 @@ def open_job(
     _take_ranges(loaded, stats, forget_stored=samples is not None)
     has_ranges = samples is not None or _has_ranges(program, loaded)
     configuration = configure(program, recipe, target, settings, has_ranges)
-    paths = [
-        Path(each) for each in (source, rules, data, *stats) if isinstance(each, str | os.PathLike)
-    ]
+    paths = [*paths_among(source, rules, data, *stats), *program.rules.files]
     job = Job(runner, source, loaded, configuration, samples, paths, warnings=warnings)
     name = configuration.recipe.recipe
     if not has_ranges and configuration.recipe.needs_ranges:
         raise RequestError(f"the recipe {name} needs ranges; give samples with --data, or --stats")
-    if configuration.recipe.needs_ranges:
+    if program.rules.recipes:
         number_namesakes(loaded)
-    elif not has_ranges and not recipe and configuration.recipe.default:
+    if not has_ranges and not recipe and configuration.recipe.default:
         job.notes.append(
             f"With no data and no ranges in the model, the recipe is {name}. "
             "For full int8, give samples with --data."

@@ -11,8 +11,8 @@ from ..runtime.staging import working_copy
 
 
 class Judge:
-    def __init__(self, runner: Runner, reference: Reference, xnnpack: bool = True) -> None:
-        self._runner, self._reference, self._xnnpack = runner, reference, xnnpack
+    def __init__(self, runner: Runner, reference: Reference, engine: str) -> None:
+        self._runner, self._reference, self._engine = runner, reference, engine
         self._known: dict[bytes, Score | None] = {}
 
     def score(self, model: Model, label: str) -> Score | None:
@@ -23,7 +23,7 @@ class Judge:
             if digest not in self._known:
                 try:
                     self._known[digest] = self._reference.score(
-                        path, model, self._xnnpack, label=label
+                        path, model, self._engine, label=label
                     )
                 except ModelError:
                     self._known[digest] = None

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..errors import ModelError
 from ..language.phases import Phase
 from ..language.schema import Trial
 from ..rewrite.driver import Observer
@@ -82,16 +81,18 @@ class Search:
 
     def _judge(self, samples: Samples) -> tuple[Judge, Settings]:
         """A judge, and the settings for the copies that it scores, if those make a difference."""
-        job, constant = self._job, self._configuration.program.constant
-        wanted = self._configuration.recipe.judged_with
-        for_judging: Settings = {name: constant(code) for name, code in wanted.items()}
-        usual, changed = (self.pipeline.run(each, Phase.RANGES) for each in ({}, for_judging))
-        if changed.fired != usual.fired:
-            return Judge(job.runner, job.reference(samples, changed.model)), for_judging
-        try:
-            return Judge(job.runner, job.reference(samples)), {}
-        except ModelError:  # Some files run only once rules have prepared them.
-            return Judge(job.runner, job.reference(samples, usual.model)), {}
+        configuration = self._configuration
+        recipe, constant = configuration.recipe, configuration.program.constant
+        for_judging: Settings = {name: constant(code) for name, code in recipe.judged_with.items()}
+        # A technique that the user has switched on must not round the reference's weights.
+        declared = configuration.program.rules.settings
+        fixed = {name for trial in recipe.trials for name in trial.set} & configuration.pinned
+        exact: Settings = {name: constant(declared[name]) for name in fixed & declared.keys()}
+        usual = self.pipeline.run(exact, Phase.RANGES)
+        changed = self.pipeline.run(exact | for_judging, Phase.RANGES)
+        if changed.fired == usual.fired:
+            return self._job.judge(samples), {}
+        return self._job.judge(samples, changed.model), for_judging
 
 
 def _trials(configuration: Configuration) -> Iterator[tuple[Trial, Settings]]:

@@ -6,15 +6,10 @@ from collections.abc import Iterator
 from ..api.census import Departure
 from ..api.summary import Summary
 from ..api.wording import counted, decibels, size
+from ..runtime.verification import TITLES
 from .printing import printable, table
 
 _LISTED = 12  # More departures than this are grouped by kind and reason.
-_ENGINES = {
-    "xnnpack": "LiteRT with XNNPACK",
-    "cpu": "LiteRT without XNNPACK",
-    "micro": "TFLite Micro",
-    "vela": "Vela",
-}
 
 
 def describe(summary: Summary) -> str:
@@ -41,8 +36,8 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     for place, (name, sqnr) in enumerate(summary.sqnr_by_output.items()):
         basis = "" if place else f", on {counted(summary.sqnr_samples, 'sample')}"
         yield "" if place else "SQNR", f"{decibels(sqnr)} at {name}{basis}"
-    engines = ", ".join(_ENGINES.get(engine, engine) for engine in summary.verified_on)
-    both = f"{_ENGINES['xnnpack']}, {_ENGINES['cpu']}"
+    engines = ", ".join(TITLES.get(engine, engine) for engine in summary.verified_on)
+    both = f"{TITLES['xnnpack']}, {TITLES['cpu']}"
     yield "verified", engines.replace(both, "LiteRT with and without XNNPACK") or "no"
 
 

@@ -46,16 +46,6 @@ def facts(model: Model, exact: bool = True) -> list[str]:
     return lines
 
 
-def render_graph(graph: Graph, exact: bool = True) -> str:
-    """One graph, ending in a newline. A constant is declared just before its first use."""
-    return _graph(graph, exact, "graph")
-
-
-def render_operator(operator: Operator, exact: bool = True) -> str:
-    """`results = KIND(operands, options)`, on one line."""
-    return _operator(operator, exact, lambda tensor: quote(tensor.name))
-
-
 def describe(tensor: Tensor, exact: bool = True) -> str:
     """`name: type[shape]`, then the format or range, then a constant's values."""
     return _declare(tensor, exact, quote(tensor.name))

@@ -130,6 +130,7 @@ class _Loader:
         if path.resolve() in self._read:
             return []
         self._read.add(path.resolve())
+        self.rules.files += [] if installed else [path]
         name = os.path.relpath(path, self._installed.parent) if installed else str(path)
         try:
             files = [self._validate(document) for document in read_tree(path, name, installed)]
@@ -148,7 +149,9 @@ class _Loader:
 
     def _extend(self, base: Text, origin: Path, installed: bool) -> None:
         # The functions of `os.path` raise on no name, however odd.
-        path = Path(os.path.normpath(origin.parent / os.path.expanduser(base)))  # noqa: PTH111
+        path = origin.parent / os.path.expanduser(base)  # noqa: PTH111
+        if os.path.realpath(tidy := os.path.normpath(path)) == os.path.realpath(path):
+            path = Path(tidy)  # Not so where `..` leaves a linked folder.
         if base == BUILTIN:
             self.add_builtin()
         elif not os.path.isfile(path) and not os.path.isdir(path):  # noqa: PTH112, PTH113

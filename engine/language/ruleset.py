@@ -1,6 +1,7 @@
 """Every definition of a set of rule files, by name."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from .code import Code
 from .schema import Case, Entry, Recipe, Rule, Target
@@ -27,6 +28,7 @@ class RuleSet:
     precisions: dict[str, dict[Text, Code]] = field(default_factory=dict)
     recipes: dict[str, Recipe] = field(default_factory=dict)
     targets: dict[str, Target] = field(default_factory=dict)
+    files: list[Path] = field(default_factory=list)  # The user's own, which no output may replace.
     defaults: dict[str, Text] = field(default_factory=dict)  # Under "recipe" and "target".
     # Settings that an extending file gave anew. They outrank the recipe and the target.
     overrides: dict[str, Code] = field(default_factory=dict)

@@ -20,7 +20,7 @@ def gains(
     the weights. No tensor's range grows, and a channel that reaches its tensor's ceiling is left
     as it is, since the ceiling cannot move.
     """
-    width = max(map(len, peaks))
+    width = max(map(len, [*peaks, *weights]))
     need = _shares(peaks, width)
     use = np.maximum(_shares(weights, width), _FAINTEST) if weights else np.ones(width)
     is_live = need > 0

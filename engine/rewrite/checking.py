@@ -64,7 +64,8 @@ def _builtin_names() -> set[str]:
 
 
 def _defined_names(rules: RuleSet) -> Iterator[Text]:
-    return (name for section in fields(rules) for name in getattr(rules, section.name))
+    sections = (getattr(rules, section.name) for section in fields(rules))
+    return (name for section in sections if isinstance(section, dict) for name in section)
 
 
 def _mistakes(test: Test) -> list[MistakeError]:

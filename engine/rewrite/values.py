@@ -10,7 +10,7 @@ from math import prod
 
 import numpy as np
 
-from ..ir.constant import literal
+from ..ir.constant import Constant, literal
 from ..ir.graph import Operator, Tensor
 from ..numerics.codec import dequantize
 from ..numerics.format import Array, Format
@@ -62,6 +62,12 @@ def tensor(value: Value) -> Tensor:
     numbers = array(value)
     data = literal(numbers.astype(np.float32) if numbers.dtype == np.float64 else numbers)
     return Tensor("", data.dtype, data.shape, data=data, has_rank=True)
+
+
+def data_of(source: Tensor) -> Constant:
+    if not source.data:
+        raise Miss(f"{show(source)} is not a constant")
+    return source.data
 
 
 def items(value: Value) -> tuple[Value, ...]:

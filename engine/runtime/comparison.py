@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import ModelError
 from ..ir.model import Model
 from ..numerics.format import Array
 from .child.compare import record, score
@@ -43,11 +42,10 @@ def outputs(
     path: Path,
     model: Model,
     samples: Samples,
-    xnnpack: bool = True,
-    engine: str = "litert",
+    engine: str = "xnnpack",
 ) -> list[dict[str, Array]]:
     """For each run, the outputs by name. Quantized ones are given as real values."""
-    job = program(Path(path), model, samples.interface, _engine(xnnpack, engine), runner.threads)
+    job = program(Path(path), model, samples.interface, engine, runner.threads)
     saved, spool = runner.scratch(), samples.spool
     runner.call("Running", spool.steps, record, job, spool, saved)
     calls = (job.calls[sample.entry] for sample in spool.records for _ in range(sample.steps))
@@ -83,19 +81,18 @@ class Reference:
         try:
             self._original, seconds = on_either_engine(attempt)
         except RunError as error:
-            raise ModelError(f"LiteRT cannot run the original model: {error}") from None
+            raise RunError(f"LiteRT cannot run the original model: {error}") from None
         self.median_ms = _median_ms(seconds)
 
     def score(
         self,
         path: Path,
         model: Model,
-        xnnpack: bool = True,
-        engine: str = "litert",
+        engine: str = "xnnpack",
         label: str = "Comparing",
     ) -> Score:
         """Score the file `path`, which holds `model`. Raises `ModelError` if it does not run."""
-        job, spool = self._program(path, model, _engine(xnnpack, engine)), self._samples.spool
+        job, spool = self._program(path, model, engine), self._samples.spool
         tallies, seconds = self._runner.call(
             label, spool.steps, score, job, spool, self._original, self._saved
         )
@@ -114,10 +111,6 @@ class Reference:
 
     def _program(self, path: Path, model: Model, engine: str) -> Program:
         return program(Path(path), model, self._samples.interface, engine, self._cores)
-
-
-def _engine(xnnpack: bool, engine: str) -> str:
-    return engine if engine != "litert" else "xnnpack" if xnnpack else "cpu"
 
 
 def _median_ms(seconds: list[float]) -> float:

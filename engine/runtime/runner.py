@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory, gettempdir
 from typing import IO, Any, Self, TypeVar, TypeVarTuple
 
 from ..errors import ModelError, RequestError
+from ..ir.threads import THREADS
 
 Progress = Callable[[str, int, int], None]  # A label, how much is done, and out of how much.
 Arguments = TypeVarTuple("Arguments")
@@ -47,7 +48,7 @@ class Runner:
         threads: int | None = None,
         timeout: float | None = None,
     ) -> None:
-        self.threads = threads or min(os.cpu_count() or 1, 8)
+        self.threads = threads or THREADS
         self._progress = progress or (lambda label, done, total: None)
         self._timeout = timeout or _configured_timeout()
         self._child: _Child | None = None

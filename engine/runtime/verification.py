@@ -13,7 +13,7 @@ from .runner import HangError, RunError, Runner
 from .samples import Samples
 from .staging import program
 
-_TITLES = {
+TITLES = {
     "xnnpack": "LiteRT with XNNPACK",
     "cpu": "LiteRT without XNNPACK",
     "micro": "TFLite Micro",
@@ -39,18 +39,15 @@ def check_runs(
     path: Path,
     model: Model,
     samples: Samples | None,
-    engine: str = "litert",
+    engine: str,
     load_only: bool = False,
 ) -> Verdict:
     """Load every signature of the file, which holds `model`, and run samples or made-up inputs.
 
-    The engines are xnnpack, cpu, litert (both of those), micro, and vela, which only compiles.
+    The engines are xnnpack, cpu, micro, and vela, which only compiles.
     `load_only` spares the runs, unless it takes a sample to give the inputs their sizes.
     """
-    if engine == "litert":
-        first = check_runs(runner, path, model, samples, "xnnpack")
-        return check_runs(runner, path, model, samples, "cpu") if first.ok else first
-    title, path = _TITLES[engine], Path(path)
+    title, path = TITLES[engine], Path(path)
     package, extra = _EXTRAS.get(engine, (None, None))
     if package and not find_spec(package):
         return Verdict(False, False, f"{title} is not installed: pip install 'qrewrite[{extra}]'")

@@ -63,6 +63,10 @@ rules:
     set: {region.gain: gain}
     examples:
       - *pair
+      - name: padded
+        let: {hidden: "FULLY_CONNECTED(input([4, 8]), random([3, 8]) * [[1], [0.1], [1]])"}
+        graph: FULLY_CONNECTED(PAD(hidden, [[0, 0], [0, 2]]), random([2, 5]))
+        settings: *on
       - graph: FULLY_CONNECTED(FULLY_CONNECTED(input([4, 8]), random([4, 8])), random([2, 4]))
         settings: {equalize: 0.5, precision: float}
         fires: false

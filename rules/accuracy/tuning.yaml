@@ -23,7 +23,7 @@ rules:
     priority: 101
     enabled: tuned_float != []
     match: $op(*_, **_)
-    when: is_among(root, tuned_float)
+    when: precision.activation != float32 and is_among(root, tuned_float)
     set: {root.precision: float}
     because: tuning found it too lossy in integers
     examples:

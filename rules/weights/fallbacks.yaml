@@ -63,9 +63,11 @@ rules:
     match: weighted()
     when:
       - precision == afw8 and weight_bits == none and weights_of(root) != []
-      - not supports(root, afw8)
+      - not supports(root, afw8) or root.int8_obstacle != none
     set: {root.precision: w8}
-    because: no kernel of the target reads its int8 weights, so they are expanded first
+    because: >-
+      {root.int8_obstacle or "no kernel of the target reads its int8 weights"}, so DEQUANTIZE
+      expands them first
     examples:
       - {recipe: dynamic, graph: "GATHER(random([16, 32]), input([4], 0, 31, int32), axis=1)"}
       - {recipe: dynamic, graph: *dense, fires: false}

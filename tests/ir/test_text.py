@@ -4,7 +4,7 @@ from qrewrite.ir.constant import encoded, literal
 from qrewrite.ir.edit import assemble
 from qrewrite.ir.graph import Operator, Tensor
 from qrewrite.ir.model import Model, Signature
-from qrewrite.ir.text import describe, render, render_graph, render_operator
+from qrewrite.ir.text import describe, render
 from qrewrite.numerics.format import Range, affine
 from qrewrite.numerics.scales import symmetric
 
@@ -35,12 +35,11 @@ def test_a_whole_model():
         "signature run = graph 0 (in=0) -> (out=0)",
         'metadata note = "1.5"',
     ]
-    assert f"  {render_operator(operator)}\n" in render_graph(graph)
 
 
 def test_awkward_names_stay_distinct_and_on_one_line():
     tensors = [Tensor(name, "bool", ()) for name in ("a", "a", "a#2", "", "", "_", "\x1b[1m\n")]
-    lines = render_graph(assemble(tensors, [], [])).splitlines()[1:]
+    lines = render(Model([assemble(tensors, [], [])])).splitlines()[1:]
     names = [line.removeprefix("  input ").removesuffix(": bool[]") for line in lines]
     assert names == ["a", "a#2", '"a#2"', '""', '""#2', '"_"', r'"\u001b[1m\n"']
 

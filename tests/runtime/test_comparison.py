@@ -25,7 +25,7 @@ def decibels(want, got):
     return 10 * np.log10(np.sum(want**2) / np.sum((want - got) ** 2))
 
 
-@pytest.mark.parametrize("how", [{}, {"xnnpack": False}, {"engine": "micro"}])
+@pytest.mark.parametrize("how", [{}, {"engine": "cpu"}, {"engine": "micro"}])
 def test_integer_interfaces_take_and_give_real_values(runner, tmp_path, score, how):
     model, x = tiny.integer_dense(), noise(40, 4)
     found = outputs(runner, tiny.save(model, tmp_path), model, load_samples(x, model), **how)

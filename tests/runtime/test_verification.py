@@ -26,7 +26,7 @@ def with_unknown_operator(model, graph=0):
     return model
 
 
-@pytest.mark.parametrize("engine", ["litert", "xnnpack", "cpu", "micro", "vela"])
+@pytest.mark.parametrize("engine", ["xnnpack", "cpu", "micro", "vela"])
 @pytest.mark.parametrize("data", [None, tiny.noise(3, 4)], ids=["loaded", "run"])
 def test_a_sound_model_passes(check, engine, data):
     verdict = check(tiny.integer_dense(), engine, data)
@@ -36,7 +36,7 @@ def test_a_sound_model_passes(check, engine, data):
 def test_engines_are_told_apart(check):
     model = tiny.integer_dense(input_scale=5000.0)
     assert check(model, "cpu").ok
-    assert check(model, "litert").message.startswith("LiteRT with XNNPACK: ")
+    assert check(model, "xnnpack").message.startswith("LiteRT with XNNPACK: ")
 
 
 def test_an_abort_is_a_verdict(check):
@@ -47,12 +47,12 @@ def test_an_abort_is_a_verdict(check):
 
 def test_a_signature_with_no_samples_is_still_loaded(check):
     model = with_unknown_operator(tiny.two_signatures(), graph=1)
-    assert "Mystery" in check(model, "litert", {"double/x": tiny.noise(1, 4)}).message
+    assert "Mystery" in check(model, "xnnpack", {"double/x": tiny.noise(1, 4)}).message
 
 
 def test_data_finds_what_loading_cannot(check):
-    assert check(tiny.lookup(), "litert").ok
-    assert "sample 0" in check(tiny.lookup(), "litert", np.array([[0, 5]])).message
+    assert check(tiny.lookup(), "xnnpack").ok
+    assert "sample 0" in check(tiny.lookup(), "xnnpack", np.array([[0, 5]])).message
 
 
 def test_micro_says_why_it_refuses(check):

@@ -46,6 +46,6 @@ def _fate_of(runner, summary):
         raise AssertionError(f"the result is unreadable: {error}") from None
     if summary.verified_on:
         return "runs"
-    verdict = check_runs(runner, path, model, None)
+    verdict = check_runs(runner, path, model, None, "xnnpack")
     assert verdict.may_run_elsewhere, f"written, but {verdict.message or 'never verified'}"
     return "unverified"

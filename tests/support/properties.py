@@ -76,7 +76,7 @@ def assert_close(built, recipe, result):
 
 def _results(model, samples, xnnpack=False):
     path = saved(runner(), model)
-    runs = outputs(runner(), path, model, samples, xnnpack)
+    runs = outputs(runner(), path, model, samples, "xnnpack" if xnnpack else "cpu")
     path.unlink()
     return [np.array([run[name] for run in runs], float) for name in runs[0]]
 

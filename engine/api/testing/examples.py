@@ -83,7 +83,7 @@ def evaluate(
     """The outputs, in order, for each of the first samples."""
     names = [result.name for result in model.graphs[0].outputs]
     samples, path = _samples(model, columns, count), saved(runner, model)
-    runs = outputs(runner, path, model, samples, xnnpack=False)
+    runs = outputs(runner, path, model, samples, "cpu")
     return [[run[name] for name in names] for run in runs]
 
 

@@ -9,7 +9,6 @@ from ...language.phases import Phase
 from ...rewrite.catalogue import is_integer
 from ...rewrite.program import PRECISION
 from ...runtime.comparison import Score
-from ...runtime.samples import Samples
 from ..configuration import Settings
 from ..job import Job
 from ..judging import Judge, noise
@@ -23,11 +22,10 @@ FORESIGHT: Settings = {"foresee": 16}
 
 
 class Mixer:
-    def __init__(self, job: Job, pipeline: Pipeline, techniques: Settings, samples: Samples):
+    def __init__(self, job: Job, pipeline: Pipeline, techniques: Settings, judge: Judge) -> None:
         self._pipeline, self._techniques = pipeline, techniques
         self._settings = job.configuration.settings
-        xnnpack = "xnnpack" in job.configuration.target.verify
-        self._judge = Judge(job.runner, job.reference(samples), xnnpack)
+        self._judge = judge
         model = pipeline.run(techniques, Phase.BALANCE).model
         self._cost = costs(model, self._is_narrow)
         self._order = sorted(self._cost, key=model.places().__getitem__)
@@ -39,19 +37,19 @@ class Mixer:
 
     def cheapest(self, goal: float) -> Settings:
         if self._sqnr() >= goal:
-            return {}
+            return self._lists((), ())
         everything, floats = tuple(self._cost), tuple[str, ...]()
         if not self._uses_float and self._sqnr((), everything) < goal:
-            raise self._out_of_reach(goal, self._sqnr((), everything), "in int16 throughout")
+            raise self._out_of_reach(self._sqnr((), everything), "in int16 throughout")
         order = self._ranked()
         rest = order if self._uses_int16 else ()
         if self._sqnr((), rest) < goal:
             # Some operator must stay integer, or there is nothing to write.
             if (most := self._sqnr(order[:-1], rest)) < goal:
-                raise self._out_of_reach(goal, most, "with all operators but one in float")
+                raise self._out_of_reach(most, "with all operators but one in float")
             floats = shortest(order[:-1], lambda names: self._sqnr(names, rest) >= goal)
         wide = shortest(rest[len(floats) :], lambda names: self._sqnr(floats, names) >= goal)
-        return {name: spans for name, spans in self._lists(floats, wide).items() if spans}
+        return self._lists(floats, wide)
 
     def _lists(self, floats: Names, wide: Names) -> Settings:
         return {IN_FLOAT: self._spans(set(floats)), IN_INT16: self._spans(set(wide))}
@@ -87,10 +85,10 @@ class Mixer:
             )
         return self._scores[key]
 
-    def _out_of_reach(self, goal: float, most: float, how: str) -> RequestError:
+    def _out_of_reach(self, most: float, how: str) -> RequestError:
         plain = self._sqnr()
         other = "" if self._uses_float else ", or drop --no-float"
         return RequestError(
-            f"{goal:g} dB is out of reach, so nothing was written. The model has {decibels(plain)} "
+            f"--min-sqnr is out of reach, so nothing was written. The model has {decibels(plain)} "
             f"untuned, and {decibels(most)} {how}. Ask for at most {max(most, plain) // 1:g}{other}"
         )

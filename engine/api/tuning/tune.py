@@ -16,7 +16,6 @@ from ..apply import requested_settings
 from ..configuration import Settings
 from ..delivery import deliver, destination
 from ..job import Job, open_job
-from ..judging import Judge
 from ..saving import check_output, replacing
 from ..search import Choice, Search, choose
 from ..sources import ModelSource, PathLike
@@ -24,7 +23,7 @@ from ..summary import Summary
 from .mix import FORESIGHT, IN_FLOAT, Mixer
 from .rule_file import rule_file
 
-_MOST_SCORED = 200
+_MOST_SCORED, _ATTEMPTS = 200, 4
 
 
 def tune(
@@ -72,6 +71,8 @@ def _samples(job: Job, goal: float) -> Samples:
     configuration = job.configuration
     if not job.samples:
         raise RequestError("tuning needs samples; give them with --data")
+    if not any(t.dtype == "float32" or t.format for g in job.model.graphs for t in g.outputs):
+        raise RequestError("no output of the model is a real number, so it has no SQNR; use apply")
     if not isfinite(goal):
         raise RequestError("--min-sqnr needs a number of decibels, such as 30")
     if IN_FLOAT not in configuration.program.setting_names:
@@ -97,11 +98,11 @@ def _tuned(
     """The settings for the rule file, and the model that `apply` makes with that file."""
     search = Search(job)
     techniques = search.best().settings
-    mixer = Mixer(job, search.pipeline, techniques | FORESIGHT, samples)
+    judge = job.judge(samples)
+    mixer = Mixer(job, search.pipeline, techniques | FORESIGHT, judge)
     tried = {name: job.configuration.settings[name] for name in search.tried} | techniques
-    judge = Judge(job.runner, job.reference(samples), "xnnpack" in job.configuration.target.verify)
     aim = goal
-    while True:
+    for _ in range(_ATTEMPTS):
         groups = {
             "As the command line asked.": requested,
             "What the recipe's trials settled on.": tried,
@@ -116,6 +117,7 @@ def _tuned(
             return groups, replace(choice, settings=techniques, score=score)
         # Calibration sums in another order when it watches other tensors, so ranges may differ.
         aim += goal - score.sqnr + 0.1
+    raise RequestError(f"no mix that was tried holds {goal:g} dB; ask for a decibel less")
 
 
 def _base(rules: PathLike, file: Path) -> str:

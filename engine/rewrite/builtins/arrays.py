@@ -140,3 +140,9 @@ def concatenate(parts: Value, axis: int = 0) -> Value:
 def astype(values: Value, dtype: str) -> Value:
     """The values converted to a type, with no scale."""
     return array(values).astype(numpy_type(dtype))
+
+
+@builtin
+def diagonal(matrix: Value) -> Value:
+    """The diagonal of a matrix."""
+    return array(matrix).diagonal()

@@ -8,7 +8,7 @@ from ...numerics import scales
 from ...numerics.fixed_point import requantize
 from ...numerics.format import Format, Range, affine
 from ..frame import Miss, Value
-from ..values import array, show, tensor
+from ..values import array, data_of, show, tensor
 from .arrays import absmax
 from .registry import builtin
 
@@ -60,13 +60,13 @@ def bias_guard(magnitudes: Value, bias: Value, input_scale: Value) -> Value:
 def encode(values: Value, format: Format) -> Tensor:
     """A real constant, stored in a format."""
     source = tensor(values)
-    return _holding(source, constant.encoded(_data(source), format), format)
+    return _holding(source, constant.encoded(data_of(source), format), format)
 
 
 @builtin
 def decode(stored: Tensor) -> Tensor:
     """An integer or float16 constant as float32."""
-    return _holding(stored, constant.decoded(_data(stored), stored.format), None)
+    return _holding(stored, constant.decoded(data_of(stored), stored.format), None)
 
 
 @builtin
@@ -74,7 +74,7 @@ def recode(stored: Tensor, format: Format) -> Tensor:
     """An integer constant in another per-tensor format, as the runtime would convert it."""
     if not stored.format:
         raise TypeError(f"{show(stored)} is not quantized; use `encode`")
-    values = requantize(_data(stored).array(), stored.format, format)
+    values = requantize(data_of(stored).array(), stored.format, format)
     return _holding(stored, constant.literal(values, format.dtype), format)
 
 
@@ -82,19 +82,13 @@ def recode(stored: Tensor, format: Format) -> Tensor:
 def halve(values: Value) -> Tensor:
     """A float32 constant as float16."""
     source = tensor(values)
-    return _holding(source, constant.halved(_data(source)), None)
+    return _holding(source, constant.halved(data_of(source)), None)
 
 
 @builtin
 def densify(sparse: Tensor) -> Tensor:
     """A sparse constant with its zeros written out."""
-    return _holding(sparse, constant.densified(_data(sparse)), sparse.format)
-
-
-def _data(source: Tensor) -> constant.Constant:
-    if not source.data:
-        raise Miss(f"{show(source)} is not a constant")
-    return source.data
+    return _holding(sparse, constant.densified(data_of(sparse)), sparse.format)
 
 
 def _holding(source: Tensor, data: constant.Constant, format: Format | None) -> Tensor:

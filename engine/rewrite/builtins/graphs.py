@@ -4,6 +4,7 @@ from collections import Counter
 
 from ...ir.graph import Graph, Operator, Tensor
 from ...language.source import unknown
+from ...numerics.format import Range
 from .. import drafts
 from ..attributes import attribute
 from ..frame import Frame, Value
@@ -99,3 +100,15 @@ def supports(frame: Frame, operator: Value, precision: str) -> bool:
     """Whether an operator, or a kind of one, has a kernel at this precision on the target."""
     kind = operator.kind if isinstance(operator, Operator) else operator
     return precision in frame.context.program.precisions_on(kind, frame.context.target)
+
+
+@builtin
+def has_operator(frame: Frame, *kinds: str) -> bool:
+    """Whether the model has one of these. In `enabled`, it spares other models a rule's cost."""
+    return any(node.kind in kinds for graph in frame.context.model.graphs for node in graph.nodes)
+
+
+@builtin
+def stored_range(constant: Tensor) -> Range | None:
+    """The min and max recorded for a constant. Its `range` is that of its values."""
+    return constant.range

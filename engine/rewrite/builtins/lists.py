@@ -54,12 +54,6 @@ def slice_(values: Value, start: int | None, stop: int | None = None) -> Value:
 
 
 @builtin
-def position(item: Value, values: Value) -> int | None:
-    """Where an item first stands in a list, or none."""
-    return items(values).index(item) if item in items(values) else None
-
-
-@builtin
 def flatten(values: Value) -> Value:
     """The items of nested lists as one list, without any none."""
 

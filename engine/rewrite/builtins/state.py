@@ -34,12 +34,6 @@ def retyped(state: Tensor, format: Format | None) -> Tensor:
 
 
 @builtin
-def has_operator(frame: Frame, *kinds: str) -> bool:
-    """Whether the model has one of these. In `enabled`, it spares other models a rule's cost."""
-    return any(node.kind in kinds for graph in frame.context.model.graphs for node in graph.nodes)
-
-
-@builtin
 def callers(frame: Frame, graph: Graph) -> tuple[Operator, ...]:
     """The operators that run this subgraph."""
     return _filed_under(frame.context, _callees, graph)

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from ...ir.constant import Constant
 from ...ir.graph import Tensor
 from ...ir.spill import Spill
 from ...numerics.blocks import best_scales
@@ -14,7 +13,7 @@ from ...numerics.dtypes import limits
 from ...numerics.format import Array, FetchedBlocks, Format, affine
 from ...numerics.rounding import compensated
 from ..frame import Frame, Miss, Value
-from ..values import array, show
+from ..values import array, data_of, show
 from .registry import builtin
 
 # Each run of rows factorizes the moments again, so runs are long.
@@ -24,13 +23,7 @@ _COMPENSATED_AT_ONCE = 1 << 24
 @builtin
 def all_finite(constant: Tensor) -> bool:
     """Whether a constant holds neither infinity nor NaN."""
-    return _data(constant).is_finite()
-
-
-@builtin
-def diagonal(matrix: Value) -> Array:
-    """The diagonal of a matrix."""
-    return array(matrix).diagonal()
+    return data_of(constant).is_finite()
 
 
 @builtin
@@ -72,7 +65,7 @@ def encode_for_inputs(
     frame: Frame, weights: Tensor, format: Format, second: Value, damping: float
 ) -> Tensor:
     """Weights stored in a format, so that errors cancel on inputs with these second moments."""
-    data = _data(weights)
+    data = data_of(weights)
     slot, columns = _spill(frame).reserve(format.dtype, data.shape), data.size // data.length
     for start, stop in data.spans(_COMPENSATED_AT_ONCE, format.dtype):
         scale = format.of_rows(data.length, start, stop).scale
@@ -86,7 +79,7 @@ def encode_for_inputs(
 @builtin
 def transposed(frame: Frame, matrix: Tensor) -> Tensor:
     """A constant matrix with its two axes exchanged."""
-    data, memo, key = _data(matrix), frame.context.memo, (transposed, _content(matrix))
+    data, memo, key = data_of(matrix), frame.context.memo, (transposed, _content(matrix))
     if key not in memo:
         slot = _spill(frame).reserve(data.dtype, data.shape[::-1])
         slot.append(data.array().T)
@@ -102,7 +95,7 @@ def _search(
     stretches: Value,
     importance: Array | None,
 ) -> Format:
-    data = _data(weights)
+    data = data_of(weights)
     columns = data.size // data.length
     if block is not None and (block < 1 or len(data.shape) < 2 or data.shape[-1] % block):
         raise Miss(f"blocks of {block} do not fit the shape of {show(weights)}")
@@ -123,14 +116,8 @@ def _search(
     return FetchedBlocks(dtype, block, data.length, slot.constant().rows)
 
 
-def _data(tensor: Tensor) -> Constant:
-    if not tensor.data:
-        raise Miss(f"{show(tensor)} is not a constant")
-    return tensor.data
-
-
 def _content(tensor: Tensor) -> Hashable:
-    return _data(tensor).origin, tensor.dtype, tensor.shape
+    return data_of(tensor).origin, tensor.dtype, tensor.shape
 
 
 def _spill(frame: Frame) -> Spill:

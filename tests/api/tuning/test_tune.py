@@ -74,6 +74,24 @@ def test_it_refuses_what_cannot_be_tuned(built, tmp_path):
         tune(built, output=tmp_path / "out", save_rules=tmp_path / "out")
 
 
+def test_a_file_that_the_rules_extend_is_not_replaced(built, tmp_path):
+    base, own = tmp_path / "base.yaml", tmp_path / "own.yaml"
+    base.write_text("extends: builtin")
+    own.write_text("extends: base.yaml")
+    with pytest.raises(qrewrite.RequestError, match="would be lost"):
+        tune(built, rules=own, save_rules=base)
+
+
+def test_tuning_a_tuned_file_starts_afresh_even_through_a_link(built, tmp_path):
+    (tmp_path / "far/away").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("far/away")
+    first, second = tmp_path / "first.yaml", tmp_path / "link/second.yaml"
+    assert tune(built, save_rules=first).departures
+    relaxed = tune(built, rules=first, min_sqnr=-10, save_rules=second)
+    assert not relaxed.departures
+    assert qrewrite.apply(second, built.content, data=built.data).model == relaxed.model
+
+
 def test_two_culprits_among_a_thousand_are_found_in_few_runs():
     cost, runs = {str(n): 1.0 for n in range(1000)}, []
 
