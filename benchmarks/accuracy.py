@@ -65,8 +65,8 @@ def peer_sqnr(name: str, rival: str, output: Path) -> str:
 
 def _write_easier_copy(original: Path, copy: Path) -> None:
     model = read(apply("builtin", original, recipe="float32", verify=False).model or b"")
-    sides = model.graphs[0].inputs, model.graphs[0].outputs
-    inputs, outputs = ({tensor.name: n for n, tensor in enumerate(side)} for side in sides)
+    inputs = {tensor.name: n for n, tensor in enumerate(model.graphs[0].inputs)}
+    outputs = {f"output_{n}": n for n in range(len(model.graphs[0].outputs))}  # Judged by name.
     model.signatures = model.signatures or [Signature("serving_default", 0, inputs, outputs)]
     copy.write_bytes(to_bytes(model))
 

@@ -150,7 +150,8 @@ class _Loader:
     def _extend(self, base: Text, origin: Path, installed: bool) -> None:
         # The functions of `os.path` raise on no name, however odd.
         path = origin.parent / os.path.expanduser(base)  # noqa: PTH111
-        if os.path.realpath(tidy := os.path.normpath(path)) == os.path.realpath(path):
+        tidy = os.path.normpath(path)
+        if os.path.exists(tidy) and os.path.realpath(tidy) == os.path.realpath(path):  # noqa: PTH110
             path = Path(tidy)  # Not so where `..` leaves a linked folder.
         if base == BUILTIN:
             self.add_builtin()
