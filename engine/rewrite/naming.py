@@ -33,7 +33,7 @@ def _settle(graph: Graph, before: Graph) -> None:
         tensor.name = interface.setdefault(tensor, old.name)
     taken, copies = set(interface.values()), Counter[str]()
     in_order = dict.fromkeys(tensor for node in graph.nodes for tensor in node.tensors())
-    for tensor in sorted(in_order, key=_is_converted):
+    for tensor in sorted(in_order, key=_remoteness):
         if tensor in interface:
             continue
         typed = f"{tensor.name}/{tensor.dtype}"
@@ -43,5 +43,8 @@ def _settle(graph: Graph, before: Graph) -> None:
         taken.add(tensor.name)
 
 
-def _is_converted(tensor: Tensor) -> bool:
-    return tensor.producer is not None and tensor.producer.kind in (QUANTIZE, DEQUANTIZE)
+def _remoteness(tensor: Tensor) -> int:
+    """Expanded weights keep the name, which they pass on when a later run folds them."""
+    if tensor.data and any(reader.kind == DEQUANTIZE for reader in tensor.readers):
+        return 2
+    return int(tensor.producer is not None and tensor.producer.kind in (QUANTIZE, DEQUANTIZE))
