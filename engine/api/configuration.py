@@ -62,7 +62,8 @@ def configure(
 
 def _named(what: str, name: str, known: Mapping[str, T]) -> T:
     if name not in known:
-        raise RequestError(unknown(what, name, known))
+        fix = "" if known.keys() - {_NO_TARGET.target} else "; add `extends: builtin` to the rules"
+        raise RequestError(unknown(what, name, known) + fix)
     return known[name]
 
 

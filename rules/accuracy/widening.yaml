@@ -17,7 +17,7 @@ functions:
   can_widen(op): op.precision == a8w8 and op.reason == none or op.outputs[0].widened
 
   # It does little arithmetic, so width costs little time.
-  is_light(op): op.elementwise or op.reduces or op.moves
+  is_light(op): op.elementwise or op.reduces or (op.moves and not op.weighted)
 
   # As opposed to a Fourier transform or a filter bank, which adds at most an epsilon.
   is_trained(op):
@@ -55,7 +55,8 @@ rules:
     when:
       - y.delicate > 0 and is_free(y) and can_widen(root)
       - is_light(root) or (y.delicate == 2 and not is_trained(root))
-    let: {sources: computed(operands)}
+    # A logarithm only undoes an exponential, as in softplus.
+    let: {sources: "[] if root.kind in [EXP, SOFTMAX, LOGISTIC] else computed(operands)"}
     set:
       root.precision: wider(root)
       y.widened: true
@@ -72,6 +73,25 @@ rules:
         settings: *on
         fires: false
 
+  # A table's columns come in their own units, until the model has scaled them.
+  - rule: widen_raw_features
+    phase: widen
+    enabled: input_type not in [int8, uint8]
+    match: x @ INPUT(**_)
+    observe: {seen: channels(x)}
+    when:
+      - is_free(x) and x.rank > 0 and precision == a8w8 and is_entry(root.graph)
+      - max(sizes) > 16 * median(seen.max - seen.min)
+    let: {sizes: "max(seen.max, -seen.min)"}
+    set:
+      root.precision: float if allow_float and not avoid_float else a16w8
+      x.widened: true
+      x.peaks: sizes
+    examples:
+      - graph: FULLY_CONNECTED(SUB(input([4, 3], 1000, 1001), 1000.0), random([2, 3]))
+        settings: *on
+      - {graph: "FULLY_CONNECTED(input([4, 3]), random([2, 3]))", settings: *on, fires: false}
+
   - rule: widen_follower
     phase: widen
     match: y @ $op(*operands, **_)
@@ -79,7 +99,7 @@ rules:
       - any(flatten(operands).widened) and not y.widened
       - is_free(y) and can_widen(root) and is_light(root)
     set: {root.precision: wider(root), y.widened: true}
-    because: it follows a normalization or a logarithm, whose result has outliers
+    because: its operand has outliers, after a normalization or a logarithm or as raw features
     examples:
       - graph: MUL(LOG(input([4, 8], 0.01, 1)), 10.0)
         settings: *on

@@ -19,6 +19,7 @@ recipes:
       # Wide operators cost time, so they must earn their place.
       - {set: {widen: false}, gain: -1.5}
       - {set: {equalize: 0.5}}
+      - {set: {widen: true, equalize: 0.5}, when: not widen, gain: 1.5}  # Together they smooth.
       - &rounding {set: {round_weights: 0.01, correct_bias: true}}
       - {set: {clip: 8}}
       - {set: {clip: 1}}

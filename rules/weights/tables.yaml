@@ -15,12 +15,15 @@ rules:
   - rule: scale_table_by_row
     phase: prepare
     enabled: allow_float and per_channel and reads_row_scales() and not compat
-    match: y @ EMBEDDING_LOOKUP(_, w @ const)
-    when: all_float(y) and precision.activation != float32 and supports(root, afw8)
+    match: y @ EMBEDDING_LOOKUP|GATHER(*_, **_)
+    when:
+      - all_float(y) and precision.activation != float32 and supports(EMBEDDING_LOOKUP, afw8)
+      - root.weighted and float_weights(root) != [] and not root.axis and not root.batch_dims
     set: {root.precision: afw8}
     because: a scale for each row of its table needs a float result
     examples:
       - &lookup EMBEDDING_LOOKUP(input([6], 0, 7, int32), random([8, 16]))
+      - {name: gather, graph: "GATHER(random([8, 32]), input([2, 3], 0, 7, int32))"}
       - {graph: *lookup, settings: {allow_float: false}, fires: false}
 
   # Both copy rows, but GATHER knows one scale and no int4.

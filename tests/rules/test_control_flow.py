@@ -48,6 +48,24 @@ def test_layers_inside_a_loop_whose_states_start_as_one_tensor(precision, dtype)
     assert sqnr(built.content, result, built.data) > 22
 
 
+def test_an_operand_that_a_loop_only_passes_on_keeps_its_range():
+    """As the sequence of a Keras LSTM, whose memory holds something else once the loop has run."""
+    carried = {"turn": "input([], dtype=int32)", "h": "input([1, 8])", "steps": "input([10, 1, 8])"}
+    body = f"[ADD(turn, 1), TANH(ADD(h, {LAYER.format('GATHER(steps, turn)')})), steps]"
+    built = example(
+        "MUL(loop[1], 1e6)",
+        [{"let": carried, "graph": "LESS(turn, 10)"}, {"let": carried, "graph": body}],
+        x="input([1, 8])",
+        steps="NEG(input([10, 1, 8]))",
+        loop=f"WHILE(0, x, steps, {LOOP}, results=3) like [[], x, steps]"
+        " as [int32, float32, float32]",
+    )
+    result = quantized(built.content, built.data).model
+    [loop] = [op for op in operators(result) if op.kind == "WHILE"]
+    assert loop.inputs[2].format.scale < 2.1 / 255
+    assert sqnr(built.content, result, built.data) > 22
+
+
 def test_a_loop_takes_as_many_turns_as_in_float():
     """In int8 the step would round to nothing, and the loop would never end."""
     carried = {"h": "input([2, 8])", "time": "input([1])"}

@@ -109,7 +109,8 @@ class _Watch:
 class _TracedWatch(_Watch):
     """A tensor in a called subgraph. The trace has its range over all calls, memory its last value.
 
-    Where that value does not span the range, only `Extent` has a true answer.
+    Where that value does not span the range, only `Extent` has a true answer. The memory may even
+    hold something else by then, as with an operand that a loop only passes on.
     """
 
     _is_partial = False
@@ -127,7 +128,7 @@ class _TracedWatch(_Watch):
         for probe, accumulator in self._accumulators.items():
             if probe == Extent():
                 accumulator.add(np.array(traced))
-            if probe == Extent() or not self._is_partial:
+            if is_whole and (probe == Extent() or not self._is_partial):
                 accumulator.add(values)
 
     def results(self) -> list[Any]:

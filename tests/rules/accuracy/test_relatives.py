@@ -155,3 +155,26 @@ def test_without_float_a_normalization_is_int16():
     )
     result = assert_example_cured(built, 25, allow_float=False)
     assert [precision_of(op) for op in operators(result) if op.kind == "RSQRT"] == ["int16"]
+
+
+@pytest.mark.parametrize("layer", ["MUL(x, 1 / units), w", "x, w / units"])
+def test_features_that_come_in_their_own_units(layer):
+    units = [1e4, 5, 0.1, 50, 1, 1]
+    built = example(
+        dense(f"FULLY_CONNECTED({layer})"),
+        units=str(units),
+        w="random([8, 6])",
+        x="input([1, 6])",
+    )
+    sets = [{"x": drawn(built, seed)["x"] * np.float32(units)} for seed in (1, 2)]
+    assert_cured(built.content, *sets, 25)
+
+
+@pytest.mark.parametrize("allow_float", [True, False])
+def test_a_gathered_table_before_a_normalization_is_still_int8(allow_float):
+    built = example(
+        "MUL(rows, RSQRT(MEAN(MUL(rows, rows), [1], keep_dims=true)))",
+        rows="GATHER(random([512, 32]), input([6], 0, 511, int32))",
+    )
+    settings = {"allow_float": allow_float, "widen": True}
+    assert len(assert_example_cured(built, 30, **settings)) < 0.45 * len(built.content)
