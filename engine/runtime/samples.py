@@ -105,7 +105,7 @@ def load_samples(
         for sample, origin in Source(model, interface, images, warn).read(data):
             runs += len(sample.steps)
             size += sum(value.nbytes for step in sample.steps for value in step)
-            check_amount(runs, size, "the data")
+            check_amount(runs, size, "the data", callable(data) or isinstance(data, Iterator))
             screen.add(sample, origin)
             records.append(file.append(sample))
             largest = max([largest, *(value.size for value in sample.steps[0])])
