@@ -24,7 +24,7 @@ from qrewrite.tflite import faults
 from qrewrite.tflite.writer import to_bytes
 
 SHAPE = 1, 16, 16, 32
-USUAL = {"layers": 50, "rules": 100, "samples": 100}
+USUAL = {"layers": 15, "rules": 100, "samples": 50}
 RULE = """
   - rule: drop_factor_{n}
     phase: prepare

@@ -19,8 +19,8 @@ from qrewrite.ir.graph import Operator, Tensor
 from qrewrite.ir.model import Model
 from qrewrite.tflite.writer import to_bytes
 
-SIZES = 5_000, 10_000, 20_000, 50_000
-RECIPES = "dynamic", "compat", "int8"
+SIZES = 5_000, 15_000, 50_000
+RECIPES = ("dynamic",)
 WIDTH, SAMPLES, OPERATORS_PER_BLOCK = 8, 16, 5
 
 
@@ -52,8 +52,11 @@ def rows(folder: Path, recipes: Sequence[str], sizes: Sequence[int]) -> Iterator
     for recipe in recipes:
         for size in sizes:
             model.write_bytes(to_bytes(stack(size)))
-            seconds, busy = cost(ours(model, output, "--recipe", recipe, "--data", data))
-            yield [recipe, f"{size:,}", f"{seconds:.1f}", f"{busy:.1f}", f"{1e3 * busy / size:.2f}"]
+            samples: list[str | Path] = [] if recipe == "dynamic" else ["--data", data]
+            busy = cost(
+                ours(model, output, "--recipe", recipe, "--no-verify", *samples)
+            ).cpu_seconds
+            yield [f"`{recipe}`", f"{size:,}", f"{busy:.1f}", f"{1e3 * busy / size:.2f}"]
 
 
 if __name__ == "__main__":
@@ -62,5 +65,5 @@ if __name__ == "__main__":
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
     arguments = parser.parse_args()
     with scratch() as folder:
-        heading = "Recipe", "Operators", "Seconds", "CPU seconds", "CPU ms for each operator"
+        heading = "Recipe", "Operators", "CPU seconds", "CPU ms for each operator"
         print_table(heading, rows(folder, arguments.recipe or RECIPES, arguments.sizes))
