@@ -41,23 +41,20 @@ class Search:
         self._job, self._configuration = job, job.configuration
         self.measurer: Measurer | None = None
         self._held_out: Samples | None = None
-        self.tried = {name: None for _, changes in _trials(job.configuration) for name in changes}
+        self._trials = list(_trials(job.configuration))
+        values = [item for _, changes in self._trials for item in changes.items()]
+        self.tried = dict.fromkeys(name for name, _ in values)
         foresight = None
         if job.samples and job.configuration.recipe.trials:
             fit, self._held_out = job.samples.split()
             self.measurer = Measurer(job.runner, fit, self._held_out)
-            foresight = {
-                name: value
-                for _, changes in _trials(job.configuration)
-                for name, value in changes.items()
-                if value is not False
-            }
+            foresight = {name: value for name, value in values if value is not False}
         elif job.samples:
             self.measurer = Measurer(job.runner, job.samples)
         self.pipeline = Pipeline(job.configuration, job.model, self.measurer, foresight)
 
     def best(self) -> Choice:
-        configuration, trials = self._configuration, list(_trials(self._configuration))
+        configuration, trials = self._configuration, self._trials
         if not self._held_out or not trials:
             return Choice({}, self.pipeline.run())
         count = min(max(_JUDGED_BYTES // self._job.size, _LEAST_JUDGED), _MOST_JUDGED)
