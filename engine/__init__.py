@@ -42,39 +42,39 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from .api.apply import apply
-    from .api.authoring.check import CheckResult, Mistake, check
-    from .api.authoring.explain import Explanation, explain
-    from .api.authoring.operators import OperatorSupport, expand, operators
-    from .api.calibrate import Calibration, calibrate
-    from .api.census import Departure
-    from .api.reviewing.compare import Comparison, compare
-    from .api.reviewing.diff import Change, diff
-    from .api.reviewing.layers import Layer
-    from .api.reviewing.show import show
-    from .api.summary import Summary
-    from .api.testing.run import ExampleResult, run_examples
-    from .api.tuning.tune import tune
+    from .authoring.check import CheckResult, Mistake, check
+    from .authoring.examples.run import ExampleResult, run_examples
+    from .authoring.explain import Explanation, explain
+    from .authoring.operators import OperatorSupport, expand, operators
+    from .data.images import ImageOptions
+    from .pipeline.apply import apply
+    from .pipeline.calibrate import Calibration, calibrate
+    from .pipeline.departures import Departure
+    from .pipeline.layer_errors import Layer
+    from .pipeline.summary import Summary
+    from .pipeline.tuning.tune import tune
+    from .review.compare import Comparison, compare
+    from .review.diff import Change, diff
+    from .review.show import show
     from .runtime.comparison import OutputScore
-    from .runtime.images import ImageOptions
 else:
     # Imported on first use: `--help` and the runtime's child process need none of them.
     _HOMES = {
-        "api.apply": ["apply"],
-        "api.calibrate": ["Calibration", "calibrate"],
-        "api.census": ["Departure"],
-        "api.authoring.check": ["CheckResult", "Mistake", "check"],
-        "api.reviewing.compare": ["Comparison", "compare"],
-        "api.reviewing.layers": ["Layer"],
-        "api.reviewing.diff": ["Change", "diff"],
-        "api.authoring.explain": ["Explanation", "explain"],
-        "api.authoring.operators": ["OperatorSupport", "expand", "operators"],
-        "api.reviewing.show": ["show"],
-        "api.summary": ["Summary"],
-        "api.testing.run": ["ExampleResult", "run_examples"],
-        "api.tuning.tune": ["tune"],
+        "pipeline.apply": ["apply"],
+        "pipeline.calibrate": ["Calibration", "calibrate"],
+        "pipeline.departures": ["Departure"],
+        "authoring.check": ["CheckResult", "Mistake", "check"],
+        "review.compare": ["Comparison", "compare"],
+        "pipeline.layer_errors": ["Layer"],
+        "review.diff": ["Change", "diff"],
+        "authoring.explain": ["Explanation", "explain"],
+        "authoring.operators": ["OperatorSupport", "expand", "operators"],
+        "review.show": ["show"],
+        "pipeline.summary": ["Summary"],
+        "authoring.examples.run": ["ExampleResult", "run_examples"],
+        "pipeline.tuning.tune": ["tune"],
         "runtime.comparison": ["OutputScore"],
-        "runtime.images": ["ImageOptions"],
+        "data.images": ["ImageOptions"],
     }
 
     def __getattr__(name: str) -> object:

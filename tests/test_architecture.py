@@ -10,7 +10,20 @@ import pytest
 from qrewrite.tflite.schema import OPERATORS
 
 ENGINE = Path(__file__).parents[1] / "engine"
-LAYERS = ["errors", "numerics", "ir", "tflite", "language", "rewrite", "runtime", "api", "cli"]
+LAYERS = [
+    "errors",
+    "numerics",
+    "ir",
+    "tflite",
+    "language",
+    "rewrite",
+    "data",
+    "runtime",
+    "pipeline",
+    "review",
+    "authoring",
+    "cli",
+]
 NAMEABLE = {"QUANTIZE", "DEQUANTIZE", "CUSTOM"}
 SOURCES = {path.relative_to(ENGINE): path.read_text() for path in sorted(ENGINE.rglob("*.py"))}
 
@@ -80,7 +93,11 @@ def test_the_engine_names_no_operator():
 
 @pytest.mark.parametrize(
     "line",
-    ["from ..api.apply import apply", "from .. import cli", "def f():\n import qrewrite.api"],
+    [
+        "from ..pipeline.apply import apply",
+        "from .. import cli",
+        "def f():\n import qrewrite.pipeline",
+    ],
 )
 def test_an_upward_import_would_be_noticed(line):
     assert upward_imports(Path("ir/graph.py"), line)

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
-from qrewrite.api.testing.bench import Bench
-from qrewrite.api.testing.cases import cases
-from qrewrite.api.testing.snapshots import SUFFIX, alike
+from qrewrite.authoring.examples.checker import ExampleChecker
+from qrewrite.authoring.examples.listing import cases
+from qrewrite.authoring.examples.snapshots import SUFFIX, alike
 from support.examples import builtin, runner
 
 SNAPSHOTS = Path(__file__).parents[1] / "snapshots"
@@ -34,7 +34,7 @@ class OneFilePerCase(SingleFileSnapshotExtension):
 
 @pytest.fixture(scope="module")
 def bench():
-    return Bench(builtin(), runner())
+    return ExampleChecker(builtin(), runner())
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

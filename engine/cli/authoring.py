@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..api.wording import counted, decibels
+from ..pipeline.wording import counted, decibels
 from . import options
 from .explaining import explain
 from .printing import complain, emit, emit_json, table
 
 if TYPE_CHECKING:
-    from ..api.authoring.operators import OperatorSupport
-    from ..api.testing.run import ExampleResult
+    from ..authoring.examples.run import ExampleResult
+    from ..authoring.operators import OperatorSupport
 
 
 def check(rules: options.Rules, json: options.Json = False, quiet: options.Quiet = False) -> None:
@@ -24,7 +24,7 @@ def check(rules: options.Rules, json: options.Json = False, quiet: options.Quiet
     Example:
       qrewrite check my_rules.yaml
     """
-    from ..api.authoring.check import check
+    from ..authoring.check import check
 
     result = check(rules)
     if json:
@@ -65,7 +65,7 @@ def test(
       qrewrite test my_rules.yaml --update
       qrewrite test my_rules.yaml 'fuse_*' my_rule
     """
-    from ..api.testing.run import FAILED, run_examples
+    from ..authoring.examples.run import FAILED, run_examples
 
     def report(result: "ExampleResult") -> None:
         if json or (quiet and result.status != FAILED):
@@ -95,7 +95,7 @@ def ops(rules: options.Rules, json: options.Json = False) -> None:
     Example:
       qrewrite ops builtin
     """
-    from ..api.authoring.operators import operators
+    from ..authoring.operators import operators
 
     found = operators(rules)
     if json:
@@ -131,7 +131,7 @@ def expand(
     Example:
       qrewrite expand builtin OPERATOR --precision a8w8
     """
-    from ..api.authoring.operators import as_rule_file, expand
+    from ..authoring.operators import as_rule_file, expand
 
     expanded = expand(rules, operator, precision, target)
     if json:
@@ -144,7 +144,7 @@ def schema() -> None:
     """Print the JSON Schema of rule files, for an editor to complete and check them."""
     from json import dumps
 
-    from ..api.authoring.schemas import rule_file_schema
+    from ..authoring.json_schema import rule_file_schema
 
     emit(dumps(rule_file_schema(), indent=2))
 

@@ -2,9 +2,9 @@
 
 from math import isnan
 
-from ..api.reviewing.compare import Comparison
-from ..api.reviewing.layers import Layer, worst_first
-from ..api.wording import counted, decibels, size
+from ..pipeline.layer_errors import Layer, worst_first
+from ..pipeline.wording import counted, decibels, size
+from ..review.compare import Comparison
 from .printing import table
 
 

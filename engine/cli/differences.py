@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from ..api.reviewing.diff import Change
 from ..ir.text import quote
+from ..review.diff import Change
 
 
 def describe(changes: list[Change]) -> str:

@@ -9,8 +9,8 @@ from . import options
 from .printing import emit, emit_json, printable, progress_bar, table, warn
 
 if TYPE_CHECKING:
-    from ..api.authoring.explain import OperatorStory
-    from ..api.authoring.trace import Attempt, Scale
+    from ..authoring.explain import OperatorStory
+    from ..authoring.trace import Attempt, Scale
 
 
 def explain(
@@ -44,7 +44,7 @@ def explain(
       qrewrite explain builtin model.tflite --data calib.npz
       qrewrite explain my_rules.yaml model.tflite my_rule --data calib.npz
     """
-    from ..api.authoring.explain import explain
+    from ..authoring.explain import explain
 
     with progress_bar(quiet) as progress:
         explanation = explain(

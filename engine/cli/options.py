@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 if TYPE_CHECKING:
-    from ..runtime.images import ImageOptions
+    from ..data.images import ImageOptions
 
 
 def _text(flag: str, metavar: str, help: str) -> Any:
@@ -85,7 +85,7 @@ def image_options(
 ) -> "ImageOptions | None":
     if scale is None and mean is None and std is None and order is None:
         return None
-    from ..runtime.images import ImageOptions
+    from ..data.images import ImageOptions
 
     if order and order.lower() not in ("rgb", "bgr"):
         raise BadParameter(f"{order!r} is neither rgb nor bgr", param_hint="--channel-order")

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ..api.wording import counted
+from ..pipeline.wording import counted
 from . import options
 from .printing import emit, emit_json, printable, progress_bar, warn
 
 if TYPE_CHECKING:
-    from ..api.summary import Summary
+    from ..pipeline.summary import Summary
 
 Output = Annotated[
     str | None,
@@ -57,7 +57,7 @@ def apply(
       qrewrite apply builtin model.tflite --data photos/ --scale 1/255
       qrewrite apply builtin model.tflite --recipe int4 -o small.tflite
     """
-    from ..api.apply import apply
+    from ..pipeline.apply import apply
 
     with progress_bar(quiet) as progress:
         summary = apply(
@@ -114,7 +114,7 @@ def calibrate(
       qrewrite calibrate model.tflite --data calib.npz -o stats.json
       qrewrite apply builtin model.tflite --stats stats.json
     """
-    from ..api.calibrate import calibrate
+    from ..pipeline.calibrate import calibrate
 
     images = options.image_options(scale, mean, std, channel_order)
     with progress_bar(quiet) as progress:
@@ -161,7 +161,7 @@ def tune(
     Example:
       qrewrite tune builtin model.tflite --data calib.npz --min-sqnr 30 --save-rules tuned.yaml
     """
-    from ..api.tuning.tune import tune
+    from ..pipeline.tuning.tune import tune
 
     with progress_bar(quiet) as progress:
         summary = tune(

@@ -34,7 +34,7 @@ def compare(
     Example:
       qrewrite compare model.tflite model.int8.tflite --data eval.npz --html report.html
     """
-    from ..api.reviewing.compare import compare
+    from ..review.compare import compare
     from .comparisons import describe
 
     images = options.image_options(scale, mean, std, channel_order)
@@ -55,7 +55,7 @@ def show(model: options.ModelPath) -> None:
       qrewrite show model.tflite | less
       git config diff.tflite.textconv 'qrewrite show'
     """
-    from ..api.reviewing.show import show
+    from ..review.show import show
 
     emit(show(model))
 
@@ -71,7 +71,7 @@ def diff(
     Example:
       qrewrite diff model.tflite model.int8.tflite
     """
-    from ..api.reviewing.diff import diff
+    from ..review.diff import diff
     from .differences import describe
 
     changes = diff(first, second)

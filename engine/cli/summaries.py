@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..api.census import Departure
-from ..api.summary import Summary
-from ..api.wording import counted, decibels, size
+from ..pipeline.departures import Departure
+from ..pipeline.summary import Summary
+from ..pipeline.wording import counted, decibels, size
 from ..runtime.verification import TITLES
 from .printing import printable, table
 

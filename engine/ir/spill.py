@@ -23,10 +23,10 @@ class Spill:
         self._file, self._lock = file, threading.Lock()
         self._end = 0
 
-    def reserve(self, dtype: str, shape: tuple[int, ...]) -> "Slot":
+    def reserve(self, dtype: str, shape: tuple[int, ...]) -> "Reservation":
         """Room for a constant."""
         start, self._end = self._end, self._end + byte_size(dtype, prod(shape))
-        return Slot(self, start, dtype, shape)
+        return Reservation(self, start, dtype, shape)
 
     def write(self, place: int, octets: Array) -> None:
         with self._lock:
@@ -38,7 +38,7 @@ class Spill:
         return np.frombuffer(os.pread(self._file.fileno(), stop - start, start), np.uint8)
 
 
-class Slot:
+class Reservation:
     """A constant's place in a spill. Its rows are appended in runs that fill whole bytes."""
 
     def __init__(self, spill: Spill, start: int, dtype: str, shape: tuple[int, ...]) -> None:

@@ -11,7 +11,7 @@ from ..ir.model import Model
 from ..language.schema import Target
 
 if TYPE_CHECKING:
-    from .program import Program
+    from .compiling.program import Program
 
 Value = Any
 Evaluate = Callable[["Frame"], Value]

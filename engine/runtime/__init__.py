@@ -1,1 +1,1 @@
-"""Real runtimes in a child process: samples, calibration, verification, comparison."""
+"""Real runtimes in a child process: calibration, verification, scoring and timing."""

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..data.interface import entries
+from ..data.samples import Samples
 from ..errors import ModelError
 from ..ir.edit import assemble
 from ..ir.graph import Operator, Tensor
@@ -13,15 +15,14 @@ from ..ir.model import Model
 from ..numerics.format import Range
 from ..numerics.moments import SecondMoments
 from ..numerics.statistics import Extent, Probe
+from ..numerics.stored import to_real
 from ..tflite.reader import read
 from ..tflite.schema import called_graphs
 from ..tflite.writer import to_bytes
+from .calls import Spot
 from .child.observe import Findings, Mapped, Plan, Replay, observe
-from .interface import entries
-from .program import Spot, to_real
 from .runner import RunError, Runner
-from .samples import Samples
-from .staging import exposing, growth, in_groups, on_either_engine, program, spots
+from .staging import execution, exposing, growth, in_groups, on_either_engine, spots
 
 Results = dict[tuple[Tensor, Probe], Any]
 
@@ -111,7 +112,7 @@ class _Measurement:
         with exposing(runner, model, exposed) as path:
 
             def attempt(engine: str) -> Findings:
-                job = program(path, model, samples.interface, engine, runner.threads, watched)
+                job = execution(path, model, samples.interface, engine, runner.threads, watched)
                 spool = samples.spool
                 return runner.call(self._label, spool.steps, observe, job, spool, plan)
 

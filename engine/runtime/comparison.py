@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ..data.samples import Samples
 from ..ir.model import Model
 from ..numerics.format import Array
+from ..numerics.stored import to_real
+from .calls import Execution
 from .child.compare import record, score
-from .program import Program, to_real
 from .runner import RunError, Runner
-from .samples import Samples
-from .staging import on_either_engine, program
+from .staging import execution, on_either_engine
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def outputs(
     engine: str = "xnnpack",
 ) -> list[dict[str, Array]]:
     """For each run, the outputs by name. Quantized ones are given as real values."""
-    job = program(Path(path), model, samples.interface, engine, runner.threads)
+    job = execution(Path(path), model, samples.interface, engine, runner.threads)
     saved, spool = runner.scratch(), samples.spool
     runner.call("Running", spool.steps, record, job, spool, saved)
     calls = (job.calls[sample.entry] for sample in spool.records for _ in range(sample.steps))
@@ -73,8 +74,8 @@ class Reference:
         self._runner, self._samples, self._saved = runner, samples, runner.scratch()
         self._cores = 1 if timed else runner.threads
 
-        def attempt(engine: str) -> tuple[Program, list[float]]:
-            job, spool = self._program(path, model, engine), samples.spool
+        def attempt(engine: str) -> tuple[Execution, list[float]]:
+            job, spool = self._execution(path, model, engine), samples.spool
             label = "Running the original"
             return job, runner.call(label, spool.steps, record, job, spool, self._saved)
 
@@ -92,7 +93,7 @@ class Reference:
         label: str = "Comparing",
     ) -> Score:
         """Score the file `path`, which holds `model`. Raises `ModelError` if it does not run."""
-        job, spool = self._program(path, model, engine), self._samples.spool
+        job, spool = self._execution(path, model, engine), self._samples.spool
         tallies, seconds = self._runner.call(
             label, spool.steps, score, job, spool, self._original, self._saved
         )
@@ -109,8 +110,8 @@ class Reference:
         )
         return Score(by_output, _median_ms(seconds), len(self._samples))
 
-    def _program(self, path: Path, model: Model, engine: str) -> Program:
-        return program(Path(path), model, self._samples.interface, engine, self._cores)
+    def _execution(self, path: Path, model: Model, engine: str) -> Execution:
+        return execution(Path(path), model, self._samples.interface, engine, self._cores)
 
 
 def _median_ms(seconds: list[float]) -> float:

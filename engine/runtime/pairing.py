@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ..data.interface import EntryPoint, entries
 from ..ir.graph import CONVERSIONS, PORTS, Graph, Operator, Tensor
 from ..ir.model import Model
-from .interface import Entry, entries
 from .staging import call_for, spots
 
 
@@ -19,7 +19,7 @@ class Pair:
     is_output: bool
 
 
-def pair_up(original: Model, rewritten: Model, interface: Sequence[Entry]) -> list[Pair]:
+def pair_up(original: Model, rewritten: Model, interface: Sequence[EntryPoint]) -> list[Pair]:
     """In the order of the original. Subgraphs that an operator calls cannot be watched."""
     found: dict[Tensor, Pair] = {}
     readable = spots(original) | spots(rewritten)

@@ -7,15 +7,15 @@ from math import prod
 from pathlib import Path
 from typing import TypeVar
 
+from ..data.interface import EntryPoint, Slot, entries, has_resources, has_state
+from ..data.samples import Samples
 from ..errors import ModelError
 from ..ir.edit import Editor, schedule
 from ..ir.graph import OUTPUT, Operator, Tensor
 from ..ir.model import Model
 from ..tflite.writer import write
-from .interface import Entry, Slot, entries, has_resources, has_state
-from .program import Call, Port, Program, Spot
+from .calls import Execution, Invocation, Spot, Terminal
 from .runner import RunError, Runner
-from .samples import Samples
 
 Item = TypeVar("Item")
 
@@ -27,9 +27,14 @@ _READABLE = frozenset(
 )
 
 
-def program(
-    path: Path, model: Model, interface: Sequence[Entry], engine: str, cores: int, watched: int = 0
-) -> Program:
+def execution(
+    path: Path,
+    model: Model,
+    interface: Sequence[EntryPoint],
+    engine: str,
+    cores: int,
+    watched: int = 0,
+) -> Execution:
     """How to run the file `path`, which holds `model`, on samples that are meant for `interface`.
 
     Whole samples divide among cores better than operators do, but each lane packs its own weights.
@@ -38,7 +43,7 @@ def program(
     lanes = 1 if has_state(model) or engine == "micro" else max(1, min(cores, affordable))
     own = entries(model)
     inner = (tensor for graph in model.graphs[1:] for tensor in graph.tensors)
-    return Program(
+    return Execution(
         str(path.absolute()),
         [call_for(wanted, own, place) for place, wanted in enumerate(interface)],
         engine,
@@ -49,17 +54,17 @@ def program(
     )
 
 
-def call_for(wanted: Entry, own: list[Entry], place: int) -> Call:
+def call_for(wanted: EntryPoint, own: list[EntryPoint], place: int) -> Invocation:
     """The one of a model's `own` entries that does what `wanted` does in another."""
     found = [entry for entry in own if entry.key == wanted.key] or own[place : place + 1]
     if not found:
         raise ModelError(f"the models differ: only one has the signature {wanted.key!r}")
     entry = found[0]
     inputs, outputs = _ports(wanted.inputs, entry.inputs), _ports(wanted.outputs, entry.outputs)
-    return Call(entry.key, entry.graph, inputs, outputs)
+    return Invocation(entry.key, entry.graph, inputs, outputs)
 
 
-def _ports(wanted: list[Slot], own: list[Slot]) -> list[Port]:
+def _ports(wanted: list[Slot], own: list[Slot]) -> list[Terminal]:
     """Other tools reorder and rename ports, so pair by name, by tensor name, and last by place."""
     if len(wanted) != len(own):
         lists = " and ".join(f"({', '.join(map(str, slots))})" for slots in (wanted, own))
@@ -74,7 +79,7 @@ def _ports(wanted: list[Slot], own: list[Slot]) -> list[Port]:
         if len(by_key) == len(own) and by_key.keys() == set(map(key, wanted)):
             own = [by_key[key(slot)] for slot in wanted]
             break
-    return [Port(slot.port, slot.name, slot.tensor.format) for slot in own]
+    return [Terminal(slot.port, slot.name, slot.tensor.format) for slot in own]
 
 
 def on_either_engine(attempt: Callable[[str], Item]) -> Item:

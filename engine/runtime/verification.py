@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..data.interface import entries
+from ..data.samples import Samples
 from ..ir.model import Model
 from .child.check import compile_for_ethos_u, load_and_run
-from .interface import entries
-from .rehearsal import made_up_inputs
+from .made_up_inputs import made_up_inputs
 from .runner import HangError, RunError, Runner
-from .samples import Samples
-from .staging import program
+from .staging import execution
 
 TITLES = {
     "xnnpack": "LiteRT with XNNPACK",
@@ -57,7 +57,7 @@ def check_runs(
         if engine == "vela":
             left = runner.call(label, 1, compile_for_ethos_u, path.absolute(), runner.scratch())
             return Verdict(True, cpu_operators=tuple(left))
-        job = program(path, model, interface, engine, runner.threads)
+        job = execution(path, model, interface, engine, runner.threads)
         spool = samples.spool if samples else None
         made_up = {} if samples else made_up_inputs(model, interface)
         if engine == "micro":  # It runs the first subgraph alone.

@@ -24,7 +24,7 @@ class Later:
 
 
 @dataclass(frozen=True, slots=True)
-class _Plan:
+class _TablePlan:
     """How to write the tables of one type that have the same fields."""
 
     vtable: int
@@ -40,7 +40,7 @@ class Encoder:
 
     def __init__(self, identifier: bytes) -> None:
         self.out = bytearray(4) + identifier
-        self._plans: dict[tuple[str, ...], _Plan] = {}
+        self._plans: dict[tuple[str, ...], _TablePlan] = {}
 
     def root(self, table: str, record: Record) -> None:
         self.point(0, self._table(table, record))
@@ -66,7 +66,7 @@ class Encoder:
                 _put_word(out, pointer, write(value) - pointer)
         return start
 
-    def _plan(self, table: str, record: Record) -> _Plan:
+    def _plan(self, table: str, record: Record) -> _TablePlan:
         """Write a vtable. Offsets come first, then numbers from the widest down, then tags."""
         fields = sorted((layout(table).fields[name] for name in record), key=lambda f: f.slot)
         numbers = [field for field in fields if field.kind is Kind.NUMBER]
@@ -83,7 +83,7 @@ class Encoder:
             places[slot], codes, size = size + gap, f"{codes}{gap}x{code}", size + gap + width
         vtable = self._align(2)
         self.out += struct.pack(f"<{len(places) + 2}H", 2 * len(places) + 4, size, *places)
-        return _Plan(
+        return _TablePlan(
             vtable,
             struct.Struct(codes).pack,
             max([4, *(width for _, _, width in members)]),

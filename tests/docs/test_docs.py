@@ -17,7 +17,7 @@ from textwrap import dedent
 import pytest
 import yaml
 
-from qrewrite.rewrite.checking import load_program
+from qrewrite.rewrite.checking.loading import load_program
 from support.command import ROOT, furnish, qrewrite
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

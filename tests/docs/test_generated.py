@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import qrewrite
-from qrewrite.api.authoring.schemas import rule_file_schema
-from qrewrite.api.testing.leaves import Leaves
+from qrewrite.authoring.examples.tensor_functions import Leaves
+from qrewrite.authoring.json_schema import rule_file_schema
 from qrewrite.language.schema import Entry, Example, Rule, RuleFile
 from qrewrite.rewrite.builtins import BUILTINS
 from qrewrite.rewrite.builtins.registry import Builtin

@@ -17,15 +17,15 @@ import atheris
 
 sys.path.append(str(Path(__file__).parents[1]))
 with atheris.instrument_imports(include=["qrewrite"]):
-    from qrewrite.api.authoring.check import check
-    from qrewrite.api.configuration import configure
-    from qrewrite.api.pipeline import Pipeline
+    from qrewrite.authoring.check import check
     from qrewrite.errors import QRewriteError
     from qrewrite.language.parser import SyntaxMistakeError, parse
     from qrewrite.language.printer import unparse
+    from qrewrite.pipeline.configuration import configure
+    from qrewrite.pipeline.phases import Pipeline
     from qrewrite.rewrite.attributes import FIXED_NAMES
     from qrewrite.rewrite.builtins import BUILTINS
-    from qrewrite.rewrite.checking import load_program
+    from qrewrite.rewrite.checking.loading import load_program
     from qrewrite.tflite.writer import to_bytes
     from support import tiny
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import qrewrite
-from qrewrite.api.configuration import configure
-from qrewrite.rewrite.checking import load_program
+from qrewrite.pipeline.configuration import configure
+from qrewrite.rewrite.checking.loading import load_program
 from qrewrite.tflite.reader import read
 from support.examples import example
 from support.rewriting import outline, rule, rules, write

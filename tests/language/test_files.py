@@ -6,7 +6,7 @@ import pytest
 
 import qrewrite
 from qrewrite.language.loader import load
-from qrewrite.rewrite.checking import load_program
+from qrewrite.rewrite.checking.loading import load_program
 from support.examples import example
 from support.rewriting import outline, program, rewrite, rule, rules, write
 

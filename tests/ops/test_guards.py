@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from qrewrite.api.testing.examples import evaluate
+from qrewrite.authoring.examples.building import evaluate
 from support.entries import INTEGER_TYPES, operators, quantized
 from support.examples import example, runner
 

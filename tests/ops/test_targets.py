@@ -5,9 +5,9 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from qrewrite.api.testing.examples import saved
+from qrewrite.authoring.examples.building import saved
+from qrewrite.data.samples import load_samples
 from qrewrite.runtime.comparison import Reference
-from qrewrite.runtime.samples import load_samples
 from qrewrite.runtime.verification import check_runs
 from qrewrite.tflite.reader import read
 from support.applying import applied

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from qrewrite.runtime.samples import ImageOptions
+from qrewrite.data.samples import ImageOptions
 from support.applying import applied
 from support.examples import example, runner
 

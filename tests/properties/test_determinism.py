@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from qrewrite.rewrite.checking import load_program
+from qrewrite.rewrite.checking.loading import load_program
 from qrewrite.runtime.runner import Runner
 from support import properties
 from support.random_graphs import RandomGraph

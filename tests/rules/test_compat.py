@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from qrewrite.api.job import open_job
-from qrewrite.api.search import choose
+from qrewrite.pipeline.job import open_job
+from qrewrite.pipeline.trials import choose
 from qrewrite.tflite.writer import to_bytes
 from support import flat, oracle
 from support.examples import builtin, example, runner

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from qrewrite.rewrite.checking import load_program
+from qrewrite.rewrite.checking.loading import load_program
 from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 from support.applying import applied

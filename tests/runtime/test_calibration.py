@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from qrewrite.data.samples import load_samples
 from qrewrite.errors import ModelError
 from qrewrite.ir.edit import assemble
 from qrewrite.ir.graph import Operator
@@ -10,7 +11,6 @@ from qrewrite.numerics.statistics import ChannelExtent, Extent
 from qrewrite.runtime import staging
 from qrewrite.runtime.calibration import measure
 from qrewrite.runtime.runner import Runner
-from qrewrite.runtime.samples import load_samples
 from qrewrite.tflite.writer import to_bytes
 from support import tiny
 from support.tiny import WEIGHTS, constant, find, noise, real

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from qrewrite.data.samples import load_samples
 from qrewrite.errors import ModelError
 from qrewrite.ir.edit import assemble
 from qrewrite.ir.graph import Operator
 from qrewrite.ir.model import Model, Signature
 from qrewrite.runtime.comparison import Reference, outputs
-from qrewrite.runtime.samples import load_samples
 from support import tiny
 from support.tiny import WEIGHTS, noise, real
 

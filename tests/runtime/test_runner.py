@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from qrewrite.data.samples import load_samples
 from qrewrite.errors import ModelError, RequestError
 from qrewrite.runtime.comparison import outputs
 from qrewrite.runtime.runner import Runner
-from qrewrite.runtime.samples import load_samples
 from support import tiny
 
 ENDLESS_SCRIPT = """
@@ -19,7 +19,7 @@ import sys
 from pathlib import Path
 from qrewrite.runtime.comparison import outputs
 from qrewrite.runtime.runner import Runner
-from qrewrite.runtime.samples import load_samples
+from qrewrite.data.samples import load_samples
 from qrewrite.tflite.reader import read
 
 def progress(label, done, total):

@@ -1,8 +1,8 @@
 """The whole of `apply`, many times over: the rules load once and one child serves every run."""
 
-from qrewrite.api.delivery import deliver
-from qrewrite.api.job import open_job
-from qrewrite.api.search import choose
+from qrewrite.pipeline.delivery import deliver
+from qrewrite.pipeline.job import open_job
+from qrewrite.pipeline.trials import choose
 
 from .examples import builtin
 

@@ -2,10 +2,10 @@
 
 from functools import cache
 
-from qrewrite.api.configuration import configure
-from qrewrite.api.measuring import Measurer
-from qrewrite.api.pipeline import Pipeline
-from qrewrite.api.testing.examples import build, saved
+from qrewrite.authoring.examples.building import build, saved
+from qrewrite.pipeline.configuration import configure
+from qrewrite.pipeline.measuring import Measurer
+from qrewrite.pipeline.phases import Pipeline
 from qrewrite.runtime.comparison import Reference
 
 from .examples import builtin, runner

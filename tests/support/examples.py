@@ -4,10 +4,10 @@ import atexit
 import json
 from functools import cache
 
-from qrewrite.api.testing.examples import build
+from qrewrite.authoring.examples.building import build
 from qrewrite.language.validation import validate
 from qrewrite.language.yaml_tree import parse_tree
-from qrewrite.rewrite.checking import load_program
+from qrewrite.rewrite.checking.loading import load_program
 from qrewrite.runtime.runner import Runner
 
 

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from qrewrite.api.configuration import configure
-from qrewrite.api.measuring import Measurer
-from qrewrite.api.pipeline import Pipeline
-from qrewrite.api.testing.examples import excerpt, saved
+from qrewrite.authoring.examples.building import excerpt, saved
+from qrewrite.data.interface import entries
 from qrewrite.ir.constant import literal
 from qrewrite.ir.graph import Operator
 from qrewrite.ir.model import Model
 from qrewrite.ir.text import render
 from qrewrite.language.phases import Phase
+from qrewrite.pipeline.configuration import configure
+from qrewrite.pipeline.measuring import Measurer
+from qrewrite.pipeline.phases import Pipeline
 from qrewrite.runtime.comparison import outputs
-from qrewrite.runtime.interface import entries
 from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from qrewrite.api.testing.examples import Built, build, evaluate, excerpt
+from qrewrite.authoring.examples.building import Built, build, evaluate, excerpt
 from qrewrite.errors import ModelError
 from qrewrite.ir.constant import literal
 from qrewrite.ir.graph import Operator, Tensor

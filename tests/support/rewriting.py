@@ -6,11 +6,11 @@ from textwrap import dedent
 
 import numpy as np
 
-from qrewrite.api.configuration import configure
-from qrewrite.api.pipeline import Pipeline
-from qrewrite.api.testing.examples import evaluate
+from qrewrite.authoring.examples.building import evaluate
 from qrewrite.ir.graph import Tensor
-from qrewrite.rewrite.checking import load_program
+from qrewrite.pipeline.configuration import configure
+from qrewrite.pipeline.phases import Pipeline
+from qrewrite.rewrite.checking.loading import load_program
 from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 from support.examples import runner

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ...data.spool import Spool
 from ...numerics.format import Array
-from ..program import Program, to_real
-from ..spool import Spool
+from ...numerics.stored import to_real
+from ..calls import Execution
 from .sweep import Run, Tick, sweep
 
 
@@ -52,24 +53,24 @@ class Tally:
         return float(np.nan_to_num(decibels, nan=-99, neginf=-99))
 
 
-def record(tick: Tick, program: Program, spool: Spool, path: Path) -> list[float]:
+def record(tick: Tick, execution: Execution, spool: Spool, path: Path) -> list[float]:
     """Save each run's outputs as they are stored, and return the seconds that each run took."""
     seconds = []
     with path.open("wb") as file:
-        for run in sweep(tick, program, spool):
+        for run in sweep(tick, execution, spool):
             pickle.dump(_outputs(run), file, pickle.HIGHEST_PROTOCOL)
             seconds.append(run.seconds)
     return seconds
 
 
 def score(
-    tick: Tick, program: Program, spool: Spool, original: Program, recorded: Path
+    tick: Tick, execution: Execution, spool: Spool, original: Execution, recorded: Path
 ) -> tuple[list[list[Tally]], list[float]]:
     """A tally by entry and output against what `record` saved, and each run's seconds."""
-    tallies = [[Tally() for _ in call.outputs] for call in program.calls]
+    tallies = [[Tally() for _ in call.outputs] for call in execution.calls]
     seconds = []
     with recorded.open("rb") as file:
-        for run in sweep(tick, program, spool):
+        for run in sweep(tick, execution, spool):
             wants = zip(pickle.load(file), original.calls[run.entry].outputs, strict=True)
             gots = zip(_outputs(run), run.call.outputs, strict=True)
             for tally, *sides in zip(tallies[run.entry], wants, gots, strict=True):

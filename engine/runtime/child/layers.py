@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...data.spool import Sample, Spool
 from ...numerics.format import Array, Range
-from ..program import Call, Port, Program, Spot, to_real
-from ..spool import Sample, Spool
+from ...numerics.stored import to_real
+from ..calls import Execution, Invocation, Spot, Terminal
 from .sweep import Session, Tick, open_session, sweep
 
 BINS = 64
 
 
 @dataclass
-class Moments:
+class ErrorSums:
     """Sums by channel, from which the error follows for any gain on the second tensor."""
 
     sums: Array = field(default_factory=lambda: np.zeros((3, 1)))  # want², want·got and got².
@@ -57,23 +58,25 @@ class Moments:
 class Feed(NamedTuple):
     """An extra input of the first model, which takes a tensor of the second."""
 
-    port: Port
+    port: Terminal
     source: Spot
     gains: Array | None
 
 
 def moments(
     tick: Tick,
-    programs: tuple[Program, Program],
+    executions: tuple[Execution, Execution],
     spool: Spool,
     pairs: list[tuple[Spot, Spot]],
     feeds: list[Feed],
-) -> list[Moments]:
+) -> list[ErrorSums]:
     """Run two models in step, and sum up each pair of their tensors."""
-    found, first = [Moments() for _ in pairs], open_session(programs[0])
-    for (sample, step), second in zip(_steps(spool), sweep(tick, programs[1], spool), strict=True):
+    found, first = [ErrorSums() for _ in pairs], open_session(executions[0])
+    for (sample, step), second in zip(
+        _steps(spool), sweep(tick, executions[1], spool), strict=True
+    ):
         own = [feed for feed in feeds if feed.source.graph == second.call.graph]
-        call = programs[0].calls[sample.entry]
+        call = executions[0].calls[sample.entry]
         call = call._replace(inputs=[*call.inputs, *(feed.port for feed in own)])
         fed = [_gained(_real(second.session, feed.source), feed.gains) for feed in own]
         _run(first, call, sample, step, fed)
@@ -84,12 +87,12 @@ def moments(
 
 
 def histograms(
-    tick: Tick, program: Program, spool: Spool, watched: list[tuple[Spot, Array | None]]
+    tick: Tick, execution: Execution, spool: Spool, watched: list[tuple[Spot, Array | None]]
 ) -> list[tuple[Range, list[int]] | None]:
     """The extent of each tensor times its gains, and how many values fall in each part of it."""
 
     def values() -> Iterator[tuple[int, Array]]:
-        for run in sweep(tick, program, spool):
+        for run in sweep(tick, execution, spool):
             for place, (spot, gains) in enumerate(watched):
                 if spot.graph == run.call.graph:
                     real = _gained(_real(run.session, spot), gains)
@@ -112,7 +115,7 @@ def _steps(spool: Spool) -> Iterator[tuple[Sample, int]]:
     return ((sample, step) for sample in spool for step in range(len(sample.steps)))
 
 
-def _run(session: Session, call: Call, sample: Sample, step: int, fed: list[Array]) -> None:
+def _run(session: Session, call: Invocation, sample: Sample, step: int, fed: list[Array]) -> None:
     inputs = [*sample.steps[step], *fed]
     if step == 0:
         session.reset(wholly=sample.is_sequence)

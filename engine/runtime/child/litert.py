@@ -7,22 +7,23 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from ...numerics.format import Array, Range
-from ..program import Call, Port, Program, Spot, to_stored
+from ...numerics.stored import to_stored
+from ..calls import Execution, Invocation, Spot, Terminal
 
 
 class LiteRTSession:
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, execution: Execution) -> None:
+        self._execution = execution
         self._tensors: dict[int, dict[str, int]] = {}
         self.traced: dict[str, Range] = {}  # On the trace engine: what the last run touched.
         self._load()
 
     def _load(self) -> None:
-        engine, kinds = self._program.engine, OpResolverType
+        engine, kinds = self._execution.engine, OpResolverType
         self._native: Any = None  # Free the old interpreter before the new one packs its weights.
         interpreter = Interpreter(
-            self._program.path,
-            num_threads=self._program.threads,
+            self._execution.path,
+            num_threads=self._execution.threads,
             experimental_op_resolver_type=(
                 kinds.AUTO if engine == "xnnpack" else kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES
             ),
@@ -34,13 +35,13 @@ class LiteRTSession:
 
     def reset(self, wholly: bool) -> None:
         """Clear variable tensors and, if `wholly`, resource variables too."""
-        program = self._program
-        if self._is_used and (wholly if program.has_resources else program.has_inner_variables):
+        execution = self._execution
+        if self._is_used and (wholly if execution.has_resources else execution.has_inner_variables):
             self._load()
         elif self._is_used:
             self._native.ResetVariableTensors()
 
-    def prepare(self, call: Call, inputs: Sequence[Array] = ()) -> None:
+    def prepare(self, call: Invocation, inputs: Sequence[Array] = ()) -> None:
         """Allocate for inputs of these shapes, or for the stored ones."""
         for port, value in zip(call.inputs, inputs, strict=False):
             index = self._index(call, "inputs", port)
@@ -55,13 +56,13 @@ class LiteRTSession:
                 self._native.ResizeInputTensor(index, shape, False, call.graph)
         self._native.AllocateTensors(call.graph)
 
-    def run(self, call: Call, inputs: Sequence[Array]) -> None:
+    def run(self, call: Invocation, inputs: Sequence[Array]) -> None:
         self._is_used = True
         for port, value in zip(call.inputs, inputs, strict=True):
             index = self._index(call, "inputs", port)
             stored = to_stored(value, port.format, self._native.TensorType(index, call.graph))
             self._native.SetTensor(index, stored, call.graph)
-        if self._program.engine == "trace":
+        if self._execution.engine == "trace":
             self._trace(call.graph)
         else:
             self._native.Invoke(call.graph)
@@ -73,7 +74,7 @@ class LiteRTSession:
         ends = {name: np.array([seen.min, seen.max], np.float32) for name, seen in found.items()}
         self.traced = {name: Range(*_unclamped(pair).tolist()) for name, pair in ends.items()}
 
-    def output(self, call: Call, port: Port) -> Array:
+    def output(self, call: Invocation, port: Terminal) -> Array:
         return self._read(self._index(call, "outputs", port), call.graph)
 
     def peek(self, spot: Spot) -> Array:
@@ -86,13 +87,13 @@ class LiteRTSession:
             view: Array = self._native.tensor(self._native, index, spot.graph)
         except ValueError:  # It has no elements, or its subgraph has given its memory back.
             return np.empty(0, np.float32)
-        return _unclamped(view) if self._program.engine == "trace" else view
+        return _unclamped(view) if self._execution.engine == "trace" else view
 
     def _read(self, index: int, graph: int) -> Array:
         shape = self._native.TensorSize(index, graph)
         return np.asarray(self._native.GetTensor(index, graph)) if all(shape) else np.empty(shape)
 
-    def _index(self, call: Call, side: str, port: Port) -> int:
+    def _index(self, call: Invocation, side: str, port: Terminal) -> int:
         if call.graph:
             return int(self._signatures[call.key][side][port.name])
         indices = self._native.InputIndices() if side == "inputs" else self._native.OutputIndices()

@@ -9,22 +9,23 @@ import numpy as np
 from tflite_micro.python.tflite_micro.runtime import Interpreter
 
 from ...numerics.format import Array
-from ..program import Call, Port, Program, Spot, to_stored
+from ...numerics.stored import to_stored
+from ..calls import Execution, Invocation, Spot, Terminal
 from .log import printed_since
 
 ARENAS = 1 << 22, 1 << 26, 1 << 30  # Only the pages that a model touches cost anything.
 
 
 class MicroSession:
-    def __init__(self, program: Program) -> None:
-        self._native = _load(Path(program.path).read_bytes())
-        self._has_resources = program.has_resources
+    def __init__(self, execution: Execution) -> None:
+        self._native = _load(Path(execution.path).read_bytes())
+        self._has_resources = execution.has_resources
 
     def reset(self, wholly: bool) -> None:
         if wholly or not self._has_resources:  # It can only clear both kinds of state at once.
             self._native.reset()
 
-    def prepare(self, call: Call, inputs: Sequence[Array] = ()) -> None:
+    def prepare(self, call: Invocation, inputs: Sequence[Array] = ()) -> None:
         if inputs and call.graph:
             raise ValueError(f"TFLite Micro runs only the first signature, not {call.key!r}")
         for port, value in zip(call.inputs, inputs, strict=False):
@@ -35,7 +36,7 @@ class MicroSession:
                     f"{list(value.shape)}; convert the model with a fixed shape"
                 )
 
-    def run(self, call: Call, inputs: Sequence[Array]) -> None:
+    def run(self, call: Invocation, inputs: Sequence[Array]) -> None:
         for port, value in zip(call.inputs, inputs, strict=True):
             dtype = self._native.get_input_details(port.number)["dtype"]
             self._native.set_input(to_stored(value, port.format, dtype), port.number)
@@ -45,7 +46,7 @@ class MicroSession:
         except RuntimeError as error:
             raise RuntimeError(printed_since(start) or error) from None
 
-    def output(self, call: Call, port: Port) -> Array:
+    def output(self, call: Invocation, port: Terminal) -> Array:
         return np.array(self._native.get_output(port.number))
 
     def peek(self, spot: Spot) -> Array:

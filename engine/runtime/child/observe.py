@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...data.spool import Spool
 from ...numerics.format import Array, Range
 from ...numerics.moments import SecondMoments
 from ...numerics.statistics import Accumulator, Extent, Probe
-from ..program import Program, Spot, to_real
-from ..spool import Spool
+from ...numerics.stored import to_real
+from ..calls import Execution, Spot
 from .sweep import Run, Tick, sweep
 
 MAPPED_FROM = 1 << 20  # Bytes. Larger results go back through a file, not through the pipe.
@@ -46,14 +47,14 @@ class Findings(NamedTuple):
     replayed: list[bytes | None]  # Each replay's model, with ranges stored in it.
 
 
-def observe(tick: Tick, program: Program, spool: Spool, plan: Plan) -> Findings:
+def observe(tick: Tick, execution: Execution, spool: Spool, plan: Plan) -> Findings:
     runs: Counter[int] = Counter()
     for record in spool.records:
-        runs[program.calls[record.entry].graph] += record.steps
-    kind = _TracedWatch if program.engine == "trace" else _Watch
+        runs[execution.calls[record.entry].graph] += record.steps
+    kind = _TracedWatch if execution.engine == "trace" else _Watch
     watches = [kind(spot, probes, runs[spot.graph] or spool.steps) for spot, probes in plan.watches]
     steppers = [_Stepper(replay) for replay in plan.replays]
-    _feed(tick, program, spool, [*watches, *steppers])
+    _feed(tick, execution, spool, [*watches, *steppers])
 
     def finish(place: int) -> list[Any]:
         results = enumerate(watches[place].results())
@@ -67,9 +68,11 @@ def observe(tick: Tick, program: Program, spool: Spool, plan: Plan) -> Findings:
     return Findings(results, [stepper.result() for stepper in steppers])
 
 
-def _feed(tick: Tick, program: Program, spool: Spool, observers: "list[_Watch | _Stepper]") -> None:
+def _feed(
+    tick: Tick, execution: Execution, spool: Spool, observers: "list[_Watch | _Stepper]"
+) -> None:
     """Its own function, so that the interpreters are freed before the results are worked out."""
-    for run in sweep(tick, program, spool):
+    for run in sweep(tick, execution, spool):
         for observer in observers:
             observer.see(run)
 

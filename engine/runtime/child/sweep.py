@@ -1,4 +1,4 @@
-"""Runs a program over samples, on several interpreters at once where it may."""
+"""Runs a execution over samples, on several interpreters at once where it may."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -6,9 +6,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from time import perf_counter
 from typing import NamedTuple, Protocol
 
+from ...data.spool import Sample, Spool
 from ...numerics.format import Array
-from ..program import Call, Port, Program, Spot
-from ..spool import Sample, Spool
+from ..calls import Execution, Invocation, Spot, Terminal
 
 Tick = Callable[[int], None]
 
@@ -18,11 +18,11 @@ class Session(Protocol):
 
     def reset(self, wholly: bool) -> None: ...
 
-    def prepare(self, call: Call, inputs: Sequence[Array] = ()) -> None: ...
+    def prepare(self, call: Invocation, inputs: Sequence[Array] = ()) -> None: ...
 
-    def run(self, call: Call, inputs: Sequence[Array]) -> None: ...
+    def run(self, call: Invocation, inputs: Sequence[Array]) -> None: ...
 
-    def output(self, call: Call, port: Port) -> Array: ...
+    def output(self, call: Invocation, port: Terminal) -> Array: ...
 
     def peek(self, spot: Spot) -> Array: ...
 
@@ -31,51 +31,51 @@ class Run(NamedTuple):
     """A finished run. Its session holds the results until the sweep is resumed."""
 
     session: Session
-    call: Call
+    call: Invocation
     entry: int
     step: int
     seconds: float
 
 
-def open_session(program: Program) -> Session:
-    if program.engine == "micro":
+def open_session(execution: Execution) -> Session:
+    if execution.engine == "micro":
         from .micro import MicroSession
 
-        return MicroSession(program)
+        return MicroSession(execution)
     from .litert import LiteRTSession
 
-    return LiteRTSession(program)
+    return LiteRTSession(execution)
 
 
-def sweep(tick: Tick, program: Program, spool: Spool) -> Iterator[Run]:
+def sweep(tick: Tick, execution: Execution, spool: Spool) -> Iterator[Run]:
     """Every run, in the samples' order whatever the number of lanes."""
-    for done, run in enumerate(_runs(program, spool), 1):
+    for done, run in enumerate(_runs(execution, spool), 1):
         yield run
         tick(done)
 
 
-def _runs(program: Program, spool: Spool) -> Iterator[Run]:
+def _runs(execution: Execution, spool: Spool) -> Iterator[Run]:
     steps = ((sample, step) for sample in spool for step in range(len(sample.steps)))
-    lanes = min(program.lanes, spool.steps)
+    lanes = min(execution.lanes, spool.steps)
     if lanes <= 1:
-        session = open_session(program)
-        yield from (_run(session, program, *step) for step in steps)
+        session = open_session(execution)
+        yield from (_run(session, execution, *step) for step in steps)
         return
     running: deque[Future[Run]] = deque()
     with ThreadPoolExecutor(lanes) as pool:
         for step in steps:
             if len(running) < lanes:
-                session = open_session(program)
+                session = open_session(execution)
             else:
                 finished = running.popleft().result()
                 yield finished
                 session = finished.session
-            running.append(pool.submit(_run, session, program, *step))
+            running.append(pool.submit(_run, session, execution, *step))
         yield from (future.result() for future in running)
 
 
-def _run(session: Session, program: Program, sample: Sample, step: int) -> Run:
-    call, inputs = program.calls[sample.entry], sample.steps[step]
+def _run(session: Session, execution: Execution, sample: Sample, step: int) -> Run:
+    call, inputs = execution.calls[sample.entry], sample.steps[step]
     if step == 0:
         session.reset(wholly=sample.is_sequence)
     session.prepare(call, inputs)

@@ -5,7 +5,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from qrewrite.api.census import precision_of
+from qrewrite.pipeline.departures import precision_of
 from support.applying import applied
 from support.examples import runner
 from support.running import RESOLVERS, operators, stream

@@ -1,0 +1,156 @@
+"""Says what the rules did to each operator, and why others did nothing."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..data.samples import ImageOptions
+from ..errors import RequestError
+from ..ir.graph import CONVERSIONS, PORTS
+from ..ir.model import Model
+from ..language.phases import Phase
+from ..language.printer import unparse
+from ..language.source import unknown
+from ..pipeline import departures as census
+from ..pipeline.apply import requested_settings, several
+from ..pipeline.job import Job, open_job
+from ..pipeline.model_sources import ModelSource, PathLike
+from ..pipeline.trials import choose
+from ..rewrite.builtins.lists import glob
+from ..rewrite.compiling.expressions import compile_code
+from ..rewrite.frame import Context, Frame, Miss
+from ..rewrite.values import show, truth
+from ..runtime.runner import Progress, Runner
+from .trace import Attempt, Scale, Trace
+
+
+@dataclass(frozen=True)
+class OperatorStory:
+    kind: str
+    name: str
+    precision: str | None  # None if the rules removed it.
+    reason: str | None  # Why that is not the recipe's precision.
+    attempts: list[Attempt]
+    scales: list[Scale]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    recipe: str
+    target: str
+    techniques: dict[str, str]  # The settings that the recipe tried and kept.
+    operators: list[OperatorStory]
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def explain(
+    rules: PathLike,
+    model: ModelSource,
+    name: str | None = None,
+    *,
+    data: Any = None,
+    images: ImageOptions | None = None,
+    stats: Iterable[PathLike] = (),
+    recipe: str | None = None,
+    target: str | None = None,
+    runtime: str | None = None,
+    input_type: str | None = None,
+    output_type: str | None = None,
+    only: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    settings: Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+) -> Explanation:
+    """Follow what `apply` would do, and write nothing.
+
+    `name` is a rule, or an operator's name or kind, and may hold `*`. Without it, the rules that
+    missed are given only for operators that did not reach the recipe's precision.
+    """
+    requested = requested_settings(runtime, input_type, output_type, True, only, skip)
+    with Runner(progress) as runner:
+        job = open_job(
+            runner,
+            rules,
+            model,
+            data=data,
+            images=images,
+            stats=several(stats),
+            recipe=recipe,
+            target=target,
+            settings=requested | dict(settings or {}),
+        )
+        return _explained(job, name)
+
+
+def _explained(job: Job, name: str | None) -> Explanation:
+    configuration, trace = job.configuration, Trace(job.model, is_calibrated=bool(job.samples))
+    choice = choose(job, trace)
+    techniques, outcome = choice.settings, choice.outcome
+    stories = _stories(job, trace, outcome.model)
+    notes = [*job.notes, *_switched_off(job, name, techniques)]
+    return Explanation(
+        str(configuration.recipe.recipe),
+        str(configuration.target.target),
+        {str(setting): show(value) for setting, value in techniques.items()},
+        _about(job, name, stories) if name else list(_overview(stories)),
+        notes,
+        [*job.warnings, *outcome.warnings],
+    )
+
+
+def _stories(job: Job, trace: Trace, result: Model) -> list[OperatorStory]:
+    reasons = {each.name: each.reason for each in census.departures(result, job.configuration)}
+    precisions = {
+        trace.subject(op): (census.precision_of(op), reasons.get(op.name))
+        for graph in result.graphs
+        for op in graph.operators
+        if op.kind not in CONVERSIONS
+    }
+    return [
+        OperatorStory(each.kind, key[1], precision, reason, [*each.attempts.values()], each.scales)
+        for key, each in trace.records.items()
+        for precision, reason in [precisions.get(key, (None, None))]
+    ]
+
+
+def _overview(stories: list[OperatorStory]) -> Iterator[OperatorStory]:
+    """Without the conversions that only come and go, and the ports that no rule changed."""
+    for story in stories:
+        kept = [
+            each for each in story.attempts if each.fired or (story.reason and each.is_lowering)
+        ]
+        is_changed = any(each.fired and each.phase != Phase.FOLD for each in kept)
+        if is_changed or story.kind not in CONVERSIONS | PORTS:
+            yield replace(story, attempts=kept)
+
+
+def _about(job: Job, name: str, stories: list[OperatorStory]) -> list[OperatorStory]:
+    if named := [each for each in stories if glob(each.name, (name,)) or each.kind == name]:
+        return named
+    rules = {*job.configuration.program.rules.rules}
+    rules |= {attempt.rule for story in stories for attempt in story.attempts}
+    if not any(glob(rule, (name,)) for rule in rules):
+        known = rules | {word for story in stories for word in (story.name, story.kind)}
+        raise RequestError(unknown("operator or rule", name, known))
+    tried = ((each, [a for a in each.attempts if glob(a.rule, (name,))]) for each in stories)
+    return [replace(story, attempts=attempts, scales=[]) for story, attempts in tried if attempts]
+
+
+def _switched_off(job: Job, name: str | None, techniques: dict[str, Any]) -> Iterable[str]:
+    """Why a rule that was asked about is tried nowhere."""
+    program = job.configuration.program
+    if not (rule := program.rules.rules.get(name or "")):
+        return
+    context = Context(program, job.model, job.configuration.settings | techniques)
+    for code in rule.enabled:
+        try:
+            holds = truth(compile_code(program, code, {})(Frame(context)))
+        except Miss:
+            holds = False
+        if not holds:
+            place = code.text.position.brief
+            yield f"{name} is not enabled, as `{unparse(code.tree)}` is false ({place})."
+    kinds = program.kinds(rule)
+    if not any(node.kind in kinds for graph in job.model.graphs for node in graph.nodes):
+        yield f"The model as given has no operator that `{rule.match[0].text}` starts with."

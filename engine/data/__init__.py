@@ -1,0 +1,1 @@
+"""Samples from files and iterables, their screening, and statistics files."""

@@ -1,0 +1,116 @@
+"""The user's data, checked against a model once and then read any number of times."""
+
+import pickle
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from ..ir.model import Model
+from .images import ImageOptions
+from .interface import EntryPoint, entries, has_resources
+from .limits import check_amount
+from .screening import Screen
+from .sources import SampleSource
+from .spool import Record, Sample, Spool
+
+__all__ = ["ImageOptions", "Sample", "Samples", "load_samples"]
+
+_GOLDEN = 0.6180339887
+
+
+class _SpoolFile:
+    """A temporary file that lasts until the last `Samples` that reads it is gone."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._file = NamedTemporaryFile(prefix="qrewrite-", dir=folder, delete=False)  # noqa: SIM115
+        self.path = self._file.name
+        weakref.finalize(self, Path(self.path).unlink, missing_ok=True)
+
+    def append(self, sample: Sample) -> Record:
+        offset = self._file.tell()
+        pickle.dump(sample, self._file, pickle.HIGHEST_PROTOCOL)
+        self._file.flush()
+        return Record(offset, sample.entry, len(sample.steps), sample.is_sequence)
+
+    def close(self) -> None:
+        with suppress(OSError):  # Only what `append` has already raised on can be left unwritten.
+            self._file.close()
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Samples for the model that they were loaded for, and for any rewrite of it."""
+
+    interface: Sequence[EntryPoint]
+    spool: Spool
+    largest_input: int  # In elements.
+    is_stream: bool  # Whether each sample meets the state that the one before it left.
+    _file: _SpoolFile
+
+    def __len__(self) -> int:
+        return len(self.spool.records)
+
+    def __iter__(self) -> Iterator[Sample]:
+        yield from self.spool
+
+    def split(self) -> tuple["Samples", "Samples"]:
+        """Samples to fit on, and two fifths to judge by. With under five, both get them all."""
+        fit: list[Record] = []
+        held_out: list[Record] = []
+        for ranked in self._ranked():
+            cut = len(ranked) - round(len(ranked) * 2 / 5)
+            fit += ranked[:cut] if len(ranked) >= 5 else ranked
+            held_out += ranked[cut:] if len(ranked) >= 5 else ranked
+        return self._only(fit), self._only(held_out)
+
+    def take(self, count: int) -> "Samples":
+        """Up to `count` samples for each signature, from all over the data or a stream's start."""
+        return self._only([record for ranked in self._ranked() for record in ranked[:count]])
+
+    def _ranked(self) -> Iterator[list[Record]]:
+        """Each signature's samples, so ordered that any run of them is a fair selection.
+
+        The golden ratio has no period to resonate with data whose classes take turns.
+        """
+        for entry in range(len(self.interface)):
+            records = [record for record in self.spool.records if record.entry == entry]
+            places = range(len(records))
+            order = places if self.is_stream else sorted(places, key=lambda n: n * _GOLDEN % 1)
+            yield [records[place] for place in order]
+
+    def _only(self, records: list[Record]) -> "Samples":
+        return replace(self, spool=replace(self.spool, records=sorted(records)))
+
+
+def load_samples(
+    data: object,
+    model: Model,
+    images: ImageOptions | None = None,
+    warn: Callable[[str], None] = lambda _: None,
+    folder: Path | None = None,
+) -> Samples:
+    """Read `data`, in any form that docs/data.md lists, and leave out the samples that would harm.
+
+    `Samples` pass through unchanged. The working copy goes in `folder`: a runner's directory is
+    removed even if this process is killed.
+    """
+    if isinstance(data, Samples):
+        return data
+    interface, file = entries(model), _SpoolFile(folder)
+    screen, records, largest, runs, size = Screen(model, interface, warn), [], 0, 0, 0
+    try:
+        for sample, origin in SampleSource(model, interface, images, warn).read(data):
+            runs += len(sample.steps)
+            size += sum(value.nbytes for step in sample.steps for value in step)
+            check_amount(runs, size, "the data", callable(data) or isinstance(data, Iterator))
+            screen.add(sample, origin)
+            records.append(file.append(sample))
+            largest = max([largest, *(value.size for value in sample.steps[0])])
+    finally:
+        file.close()
+    kept = [records[place] for place in screen.accepted()]
+    is_stream = has_resources(model) and not all(record.is_sequence for record in kept)
+    return Samples(interface, Spool(file.path, kept), largest, is_stream, file)

@@ -1,0 +1,1 @@
+"""One request from model to file: phases, trials, tuning and delivery."""

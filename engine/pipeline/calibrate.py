@@ -1,0 +1,113 @@
+"""Measure a model's ranges, to be quantized later or elsewhere."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..data import statistics_file
+from ..data.samples import ImageOptions
+from ..data.statistics_file import Statistics
+from ..errors import RequestError
+from ..ir.graph import Tensor
+from ..ir.model import Model
+from ..language.loader import BUILTIN
+from ..language.phases import Phase
+from ..numerics.statistics import Extent
+from ..rewrite.checking.loading import load_program
+from ..runtime.calibration import measure
+from ..runtime.runner import Progress, Runner
+from ..tflite.reader import read
+from ..tflite.writer import write
+from .job import Job, open_job
+from .measuring import activations
+from .model_sources import ModelSource, PathLike, paths_among
+from .phases import Pipeline
+from .saving import check_output, replacing
+
+# Its `prepare` rules expand weights and add intermediates, but keep every activation.
+_PLAIN_RECIPE = "compat"
+_ORIGIN = "?origin"  # A mark that no rule can name. A replacement inherits it.
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What `calibrate` wrote."""
+
+    path: Path
+    samples: int  # In this run.
+    tensors: int  # With a range in the file.
+    warnings: list[str]
+
+
+def calibrate(
+    model: ModelSource,
+    output: PathLike,
+    *,
+    data: Any,
+    images: ImageOptions | None = None,
+    update: bool = False,
+    rules: PathLike = BUILTIN,
+    progress: Progress | None = None,
+) -> Calibration:
+    """Run `model` on `data`, and write the range of each tensor to `output`.
+
+    A name that ends in .tflite gets the model with the ranges in it, and any other a statistics
+    file. With `update`, the ranges that the output or else the model holds are widened.
+    """
+    path = Path(output)
+    if data is None:
+        raise RequestError("calibration needs samples; give them with --data")
+    # A model with ranges is still the model, so it may take its own place.
+    check_output(path, paths_among(data, rules, None if _is_model(path) else model))
+    with Runner(progress) as runner:
+        runner.start()
+        program = load_program(rules)
+        recipe = _PLAIN_RECIPE if _PLAIN_RECIPE in program.rules.recipes else None
+        job = open_job(runner, program, model, data=data, images=images, recipe=recipe)
+        earlier = [_held(job, path)] if update else []
+        measured = _measure(job)
+    statistics = statistics_file.merge([*earlier, measured])
+    with replacing(path) as draft, draft.open("wb") as file:
+        if _is_model(path):
+            untouched = read(job.source)
+            statistics_file.apply(statistics, untouched)
+            write(untouched, file)
+        else:
+            file.write(statistics_file.dump(statistics).encode())
+    return Calibration(path, measured.samples, len(statistics.ranges), job.warnings)
+
+
+def _is_model(path: Path) -> bool:
+    return path.suffix.lower() == ".tflite"
+
+
+def _held(job: Job, path: Path) -> Statistics:
+    """The ranges that an update starts from."""
+    if not path.exists():
+        return statistics_file.collect(read(job.source))
+    held = statistics_file.collect(read(path)) if _is_model(path) else statistics_file.load(path)
+    statistics_file.check_origin(held, job.model, str(path))
+    return held
+
+
+def _measure(job: Job) -> Statistics:
+    """Measures the graph that `apply` would, and credits the results to the original's tensors."""
+    assert job.samples
+    for key, tensor in statistics_file.keyed(job.model):
+        tensor.marks[_ORIGIN] = key
+    prepared = Pipeline(job.configuration, job.model).run(until=Phase.PREPARE).model
+    keys = _origins(prepared)
+    wanted = {tensor: [Extent()] for tensor in activations(prepared) if tensor in keys}
+    found = measure(job.runner, prepared, job.samples, wanted)
+    ranges = {keys[tensor]: extent for (tensor, _), extent in found.items()}
+    names = {key: tensor.name for tensor, key in keys.items()}
+    return Statistics(statistics_file.fingerprint(job.model), len(job.samples), ranges, names)
+
+
+def _origins(prepared: Model) -> dict[Tensor, statistics_file.Key]:
+    keys = {t: t.marks[_ORIGIN] for t in activations(prepared) if _ORIGIN in t.marks}
+    for operator in (operator for graph in prepared.graphs for operator in graph.operators):
+        if operator.outputs and (owner := keys.get(operator.outputs[0])):
+            for place, tensor in enumerate(operator.intermediates):
+                keys[tensor] = owner._replace(intermediate=place)
+    return keys

@@ -1,0 +1,135 @@
+"""Writes a rewritten model, once the target's runtimes have accepted it."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..errors import ModelError, RequestError
+from ..ir.model import Model
+from ..rewrite.catalogue import is_integer
+from ..rewrite.compiling.program import PRECISION
+from ..rewrite.values import show
+from ..runtime.comparison import Score
+from ..runtime.verification import Verdict, check_runs
+from ..tflite.writer import write
+from . import departures as census
+from .blame import POOR_DB, poor_result
+from .job import Job
+from .model_sources import PathLike
+from .saving import check_output, replacing
+from .summary import Summary
+from .trials import Choice
+
+_LISTED = 10
+_SAMPLES_TO_VERIFY = 2
+_RUN_ONCE_BYTES = 32 << 20  # Without XNNPACK, one run of a larger model can take minutes.
+_SAMPLES_TO_SCORE, _SAMPLES_TO_SCORE_LARGE, _LARGE_BYTES = 64, 8, 4 << 20
+
+
+def destination(job: Job, output: PathLike | None) -> Path | None:
+    """In a folder, the file is NAME.RECIPE.tflite."""
+    if output is None:
+        return None
+    path, source = Path(output), job.source
+    if os.path.isdir(path) or os.fspath(output).endswith(os.sep):  # noqa: PTH112 (it never raises)
+        stem = source.stem if isinstance(source, Path) else "model"
+        path /= f"{stem}.{job.configuration.recipe.recipe}.tflite"
+    check_output(path, job.inputs)
+    return path
+
+
+def deliver(
+    job: Job, choice: Choice, path: Path | None, verify: bool, min_sqnr: float = POOR_DB
+) -> Summary:
+    model, configuration, score = choice.outcome.model, job.configuration, choice.score
+    operators, departures = census.count(model), census.departures(model, configuration)
+    if configuration.settings.get("allow_float") is False:
+        _refuse_float(job, operators, departures)
+    written = path or job.runner.scratch(".tflite")
+    with replacing(written) as draft:
+        with draft.open("r+b") as file:
+            write(model, file)
+        engines = _verify(job, draft, model) if verify else []
+        score = score or _score(job, draft, model, engines)
+        size = draft.stat().st_size
+        if score and score.sqnr < min(min_sqnr, POOR_DB):
+            job.warnings += poor_result(job, model, score)
+    return Summary(
+        recipe=str(configuration.recipe.recipe),
+        target=str(configuration.target.target),
+        path=path,
+        model=None if path else written.read_bytes(),
+        bytes_before=job.size,
+        bytes_after=size,
+        operators=operators,
+        departures=departures,
+        sqnr=score.sqnr if score and score.by_output else None,
+        sqnr_by_output={each.name: each.sqnr for each in score.by_output} if score else {},
+        sqnr_samples=score.samples if score else 0,
+        techniques={str(name): show(value) for name, value in choice.settings.items()},
+        rules={str(name): times for name, times in sorted(choice.outcome.fired.items())},
+        verified_on=engines,
+        notes=job.notes,
+        warnings=[*job.warnings, *choice.outcome.warnings],
+    )
+
+
+def _refuse_float(job: Job, precisions: Iterable[str], departures: list[census.Departure]) -> None:
+    if not any(map(_computes_in_float, precisions)):
+        return
+    if not is_integer(job.configuration.settings[PRECISION]):
+        raise RequestError(
+            f"the recipe {job.configuration.recipe.recipe} keeps activations in float; drop "
+            "--no-float, or use int8 or int16x8, with samples from --data"
+        )
+    floats = [each for each in departures if _computes_in_float(each.precision)]
+    lines = [f"  {each.kind} {each.name!r}: {each.reason}" for each in floats[:_LISTED]]
+    lines += [f"  and {len(floats) - _LISTED} more"] * (len(floats) > _LISTED)
+    heading = "these operators would stay float; drop --no-float, or remove them from the model"
+    raise RequestError("\n".join([f"{heading}:", *lines]))
+
+
+def _computes_in_float(precision: str) -> bool:
+    return precision == census.FLOAT32 or precision.endswith("weights")
+
+
+def _verify(job: Job, path: Path, model: Model) -> list[str]:
+    """The engines that ran it. One that cannot run the original either proves nothing."""
+    samples, passed = job.samples and job.samples.take(_SAMPLES_TO_VERIFY), list[str]()
+    refusals: list[Verdict] = []
+    for engine in job.configuration.target.verify:
+        load_only = "xnnpack" in passed and path.stat().st_size > _RUN_ONCE_BYTES
+        verdict = check_runs(job.runner, path, model, samples, engine, load_only)
+        if verdict.ok:
+            passed.append(engine)
+            if verdict.doubt:
+                job.warnings.append(verdict.doubt)
+            if verdict.cpu_operators:
+                job.warnings.append(f"Vela leaves on the CPU: {', '.join(verdict.cpu_operators)}")
+        elif not verdict.available:
+            job.warnings.append(f"not verified: {verdict.message}")
+        elif (
+            engine in ("xnnpack", "cpu")
+            and not (before := check_runs(job.runner, job.path, job.model, samples, engine)).ok
+        ):
+            job.warnings.append(f"not verified, as the input does not run either. {before.message}")
+            refusals.append(before)
+        else:
+            raise ModelError(
+                f"the result does not run, so it was not written. {verdict.message}. "
+                "Keep the operator float with --skip, or try another recipe"
+            )
+    if refusals and not passed and not any(each.may_run_elsewhere for each in refusals):
+        raise ModelError(
+            f"the input does not run, so nothing was written. {refusals[0].message}. Download or "
+            "convert it again, or give --no-verify if it runs on your own runtime"
+        )
+    return passed
+
+
+def _score(job: Job, path: Path, model: Model, engines: list[str]) -> Score | None:
+    if not job.samples or not {"xnnpack", "cpu"} & set(engines):
+        return None
+    count = _SAMPLES_TO_SCORE if job.size < _LARGE_BYTES else _SAMPLES_TO_SCORE_LARGE
+    reference = job.reference(job.samples.take(count))
+    return reference.score(path, model, "xnnpack" if "xnnpack" in engines else "cpu")

@@ -1,0 +1,104 @@
+"""Says at what precision each operator of a rewritten model runs, and why."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from ..ir.graph import CONVERSIONS, CUSTOM, DEQUANTIZE, Operator, Tensor
+from ..ir.model import Model
+from ..rewrite.catalogue import is_integer
+from ..rewrite.compiling.program import FLOAT, PRECISION, REASON
+from ..rewrite.values import Precision
+from .configuration import Configuration
+
+FLOAT32 = "float32"
+
+
+@dataclass(frozen=True)
+class Departure:
+    """An operator that does not run at the recipe's precision."""
+
+    kind: str
+    name: str
+    precision: str
+    reason: str
+
+
+def precision_of(operator: Operator) -> str:
+    """What its tensors show: int8, float32, `int4 weights`, and so on."""
+    if operator.kind in CONVERSIONS:
+        return "conversion"
+    tensors = [*operator.outputs, *filter(None, operator.inputs)]
+    if not any(tensor.dtype == FLOAT32 for tensor in tensors):
+        return next((tensor.dtype for tensor in tensors if tensor.format), "other")
+    for tensor in tensors:
+        stored = _stored(tensor)
+        if stored.data and (stored.format or stored is not tensor):
+            return f"{stored.dtype} weights"
+    return FLOAT32
+
+
+def count(model: Model) -> dict[str, int]:
+    found = Counter(precision_of(op) for graph in model.graphs for op in graph.operators)
+    return dict(found.most_common())
+
+
+def departures(model: Model, configuration: Configuration) -> list[Departure]:
+    found = []
+    for operator in (operator for graph in model.graphs for operator in graph.operators):
+        if reason := _reason(operator, configuration):
+            kind = operator.options.get("custom_code") or operator.kind
+            found.append(Departure(kind, operator.name, precision_of(operator), reason))
+    return found
+
+
+def _stored(tensor: Tensor) -> Tensor:
+    """The tensor, or what it is dequantized from."""
+    producer = tensor.producer
+    return (producer.inputs[0] if producer and producer.kind == DEQUANTIZE else None) or tensor
+
+
+def _has_matrix(operator: Operator) -> bool:
+    operands = map(_stored, filter(None, operator.inputs))
+    return any(operand.data and len(operand.shape) > 1 for operand in operands)
+
+
+def _reason(operator: Operator, configuration: Configuration) -> str | None:
+    program, usual = configuration.program, configuration.settings[PRECISION]
+    asked: Precision = operator.settings.get(PRECISION) or usual
+    shown = precision_of(operator)
+    reason: str | None = operator.settings.get(REASON)
+    if shown in ("conversion", "other"):
+        return None
+    if shown != FLOAT32 and (not is_integer(asked) or not shown.endswith("weights")):
+        return reason if asked != usual else None
+    if not is_integer(usual) and not is_integer(asked):
+        return _reason_for_float_weights(operator, asked, configuration)
+    if not is_integer(asked) or asked in program.precisions_on(operator.kind, configuration.target):
+        return reason or "no lowering rule applies; `qrewrite explain` says why"
+    return _gap(operator, asked, configuration)
+
+
+def _reason_for_float_weights(
+    operator: Operator, asked: Precision, configuration: Configuration
+) -> str | None:
+    """Under a recipe for weights, an operator that has none is not worth a line."""
+    catalogue, usual = configuration.program.catalogue, configuration.settings[PRECISION]
+    if usual == asked == FLOAT or not _has_matrix(operator):
+        return None
+    entry = catalogue.entries.get(operator.kind)
+    reason: str | None = operator.settings.get(REASON)
+    if not entry:
+        return reason or _gap(operator, asked, configuration)
+    has_kernel = usual in catalogue.precisions(operator.kind) or "weighted" in entry.properties
+    return reason if asked == usual or has_kernel else None
+
+
+def _gap(operator: Operator, precision: str, configuration: Configuration) -> str:
+    catalogue = configuration.program.catalogue
+    entry = catalogue.entries.get(operator.kind)
+    if not entry:
+        is_custom = operator.kind == CUSTOM
+        return "it is a custom operator" if is_custom else "the rules have no entry for it"
+    if precision in catalogue.precisions(operator.kind):
+        return f"the target {configuration.target.target} has no {precision} kernel for it"
+    return " ".join((entry.reason or f"it has no {precision} kernel").split())

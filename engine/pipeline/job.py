@@ -1,0 +1,119 @@
+"""One model with its rules, data and runtime: what every command that rewrites starts from."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..data.samples import ImageOptions, Samples, load_samples
+from ..errors import RequestError
+from ..ir.model import Model
+from ..language.phases import Phase
+from ..rewrite.applying.naming import number_namesakes
+from ..rewrite.checking.loading import load_program
+from ..rewrite.compiling.program import Program
+from ..rewrite.frame import Context
+from ..runtime.comparison import Reference
+from ..runtime.runner import RunError, Runner
+from ..runtime.staging import working_copy
+from ..tflite.reader import read
+from .configuration import Configuration, configure
+from .judging import Judge
+from .measuring import activations
+from .model_sources import ModelSource, PathLike, as_file, paths_among, source_of
+from .phases import Pipeline
+
+
+@dataclass
+class Job:
+    runner: Runner
+    source: Path | bytes
+    model: Model
+    configuration: Configuration
+    samples: Samples | None
+    inputs: list[Path] = field(default_factory=list)  # The user's files, which must not be lost.
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def path(self) -> Path:
+        """The original as a file, for the runtime."""
+        return as_file(self.source, self.runner.scratch(".tflite"))
+
+    @property
+    def size(self) -> int:
+        return self.source.stat().st_size if isinstance(self.source, Path) else len(self.source)
+
+    def reference(self, samples: Samples, stand_in: Model | None = None) -> Reference:
+        """The outputs of the original, or of a float model that stands in for it."""
+        if not stand_in:
+            try:
+                return Reference(self.runner, self.path, self.model, samples)
+            except RunError:  # Some files run only once rules have prepared them.
+                stand_in = Pipeline(self.configuration, self.model).run(until=Phase.PREPARE).model
+        with working_copy(self.runner, stand_in) as path:
+            return Reference(self.runner, path, stand_in, samples)
+
+    def judge(self, samples: Samples, stand_in: Model | None = None) -> Judge:
+        """One that runs candidates on the LiteRT kernels that are most like the target's."""
+        engine = "xnnpack" if "xnnpack" in self.configuration.target.verify else "cpu"
+        return Judge(self.runner, self.reference(samples, stand_in), engine)
+
+
+def open_job(
+    runner: Runner,
+    rules: PathLike | Program,
+    model: ModelSource,
+    *,
+    data: Any = None,
+    images: ImageOptions | None = None,
+    stats: Iterable[PathLike] = (),
+    recipe: str | None = None,
+    target: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Job:
+    program = rules if isinstance(rules, Program) else load_program(rules)
+    source, stats = source_of(model), list(stats)
+    loaded, warnings = read(source), list[str]()
+    samples = (
+        None
+        if data is None
+        else load_samples(data, loaded, images, warnings.append, runner.directory)
+    )
+    _take_ranges(loaded, stats, forget_stored=samples is not None)
+    has_ranges = samples is not None or _has_ranges(program, loaded)
+    configuration = configure(program, recipe, target, settings, has_ranges)
+    paths = [*paths_among(source, rules, data, *stats), *program.rules.files]
+    job = Job(runner, source, loaded, configuration, samples, paths, warnings=warnings)
+    name = configuration.recipe.recipe
+    if not has_ranges and configuration.recipe.needs_ranges:
+        raise RequestError(f"the recipe {name} needs ranges; give samples with --data, or --stats")
+    if program.rules.recipes:
+        number_namesakes(loaded)
+    if not has_ranges and not recipe and configuration.recipe.default:
+        job.notes.append(
+            f"With no data and no ranges in the model, the recipe is {name}. "
+            "For full int8, give samples with --data."
+        )
+    return job
+
+
+def _take_ranges(model: Model, stats: list[PathLike], forget_stored: bool) -> None:
+    """Data and statistics replace the ranges that the model stores."""
+    if stats or forget_stored:
+        for tensor in activations(model):
+            tensor.range = None
+    if stats:
+        from ..data.statistics_file import apply, load, merge
+
+        apply(merge([load(Path(path)) for path in stats]), model)
+
+
+def _has_ranges(program: Program, model: Model) -> bool:
+    """Whether any is stored, or was learnt in training."""
+    if any(tensor.range for tensor in activations(model)):
+        return True
+    context, kinds = Context(program, model), program.catalogue.with_property("gives_range")
+    operators = (op for graph in model.graphs for op in graph.operators if op.kind in kinds)
+    return any(program.property(context, operator, "gives_range") for operator in operators)

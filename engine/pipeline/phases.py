@@ -1,0 +1,133 @@
+"""Takes a model through the phases, measuring between them."""
+
+import gc
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from ..ir.model import Model
+from ..ir.verify import verify
+from ..language.phases import Phase
+from ..numerics.statistics import Extent
+from ..rewrite.applying.driver import Driver, Observer
+from ..rewrite.applying.naming import settle_names
+from ..rewrite.applying.releases import stamp_runtime_version
+from ..rewrite.frame import Context
+from .configuration import Configuration, Settings
+from .measuring import Measurer, Requests, activations, adopt_ranges, missing
+
+_PHASES = list(Phase)
+_KEPT = _PHASES[: _PHASES.index(Phase.LOWER)]
+# One pass over the data serves a whole group. Balancing outdates measurements, so it ends one.
+_GROUPS = [(Phase.WIDEN, Phase.BALANCE), (Phase.ROUND, Phase.RANGES)]
+
+
+@dataclass
+class Outcome:
+    """A model after some phases, and what led to it."""
+
+    model: Model
+    phases_done: int = 0
+    depends_on: Settings = field(default_factory=dict)  # The settings that rules have read.
+    warnings: dict[str, None] = field(default_factory=dict)
+    fired: Counter[str] = field(default_factory=Counter)
+
+    def copy(self) -> "Outcome":
+        history = dict(self.depends_on), dict(self.warnings), self.fired.copy()
+        return Outcome(self.model.copy(), self.phases_done, *history)
+
+
+class Pipeline:
+    """Never changes the model that it is given.
+
+    With `foresight`, the settings that later runs may try, it measures for them too and keeps
+    each phase's result, so that a run repeats only the phases that read a changed setting.
+    """
+
+    def __init__(
+        self,
+        configuration: Configuration,
+        model: Model,
+        measurer: Measurer | None = None,
+        foresight: Settings | None = None,
+        observer: Observer | None = None,
+        strict: bool = False,
+    ) -> None:
+        self._configuration, self._original, self._measurer = configuration, model, measurer
+        self._foresight, self._observer, self._strict = foresight, observer, strict
+        self._checkpoints = [Outcome(model)]
+
+    def run(
+        self, changes: Settings | None = None, until: Phase = Phase.FINISH, keep: bool = True
+    ) -> Outcome:
+        """Unless told to `keep` them, it forgets the phases' results, to spare memory."""
+        settings, last = self._configuration.settings | (changes or {}), _PHASES.index(until)
+        usable = [
+            checkpoint
+            for checkpoint in self._checkpoints
+            if checkpoint.phases_done <= last + 1
+            and all(settings.get(name) == value for name, value in checkpoint.depends_on.items())
+        ]
+        with _collector_paused():
+            outcome = max(usable, key=lambda checkpoint: checkpoint.phases_done).copy()
+            for phase in _PHASES[outcome.phases_done : last + 1]:
+                self._advance(outcome, phase, settings)
+                if keep and self._foresight is not None and phase in _KEPT:
+                    self._checkpoints.append(outcome.copy())
+            if until is Phase.FINISH:
+                self._finish(outcome.model, settings)
+        return outcome
+
+    def _context(self, model: Model, settings: Settings) -> Context:
+        configuration = self._configuration
+        return Context(configuration.program, model, settings, configuration.target)
+
+    def _advance(self, outcome: Outcome, phase: Phase, settings: Settings) -> None:
+        context = self._context(outcome.model, settings)
+        driver = Driver(context, phase, self._observer, self._strict)
+        self._measure(outcome.model, phase, settings, driver)
+        driver.run()
+        outcome.phases_done += 1
+        outcome.depends_on |= {name: settings.get(name) for name in context.settings_read}
+        outcome.warnings |= context.warnings
+        outcome.fired += driver.fired
+
+    def _measure(self, model: Model, phase: Phase, settings: Settings, driver: Driver) -> None:
+        if not self._measurer:
+            return
+        requests = missing(driver.plan())
+        group = next((group[group.index(phase) :] for group in _GROUPS if phase in group), ())
+        starts_group = any(phase is each[0] for each in _GROUPS)
+        if starts_group and self._configuration.recipe.needs_ranges:
+            requests += missing((tensor, Extent()) for tensor in activations(model))
+        if requests:
+            self._measurer.take(model, [*requests, *self._ahead(model, group, settings)])
+        if starts_group:
+            adopt_ranges(model)
+
+    def _ahead(self, model: Model, phases: tuple[Phase, ...], settings: Settings) -> Requests:
+        context = self._context(model, settings | (self._foresight or {}))
+        return [request for phase in phases for request in Driver(context, phase).plan()]
+
+    def _finish(self, model: Model, settings: Settings) -> None:
+        edited = any(graph.edited for graph in model.graphs)
+        if edited or self._measurer:
+            for tensor in (tensor for graph in model.graphs for tensor in graph.tensors):
+                tensor.range = None  # They describe the float model, and rules have moved some.
+        if edited:
+            settle_names(model, self._original)
+            stamp_runtime_version(self._context(model, settings))
+            verify(model)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A graph is one big cycle, which the collector would walk again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

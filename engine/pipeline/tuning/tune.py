@@ -1,0 +1,127 @@
+"""Quantize a model to a given accuracy."""
+
+import os
+from dataclasses import replace
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from ...data.samples import ImageOptions, Samples
+from ...errors import RequestError
+from ...language.loader import BUILTIN
+from ...rewrite.catalogue import is_integer
+from ...rewrite.compiling.program import PRECISION
+from ...runtime.runner import Progress, Runner
+from ..apply import requested_settings
+from ..configuration import Settings
+from ..delivery import deliver, destination
+from ..job import Job, open_job
+from ..model_sources import ModelSource, PathLike
+from ..saving import check_output, replacing
+from ..summary import Summary
+from ..trials import Choice, Search, choose
+from .mix import FORESIGHT, IN_FLOAT, Mixer
+from .rule_file import rule_file
+
+_MOST_SCORED, _ATTEMPTS = 200, 4
+
+
+def tune(
+    rules: PathLike,
+    model: ModelSource,
+    output: PathLike | None = None,
+    *,
+    data: Any,
+    min_sqnr: float,
+    save_rules: PathLike | None = None,
+    images: ImageOptions | None = None,
+    recipe: str | None = None,
+    target: str | None = None,
+    input_type: str | None = None,
+    output_type: str | None = None,
+    allow_float: bool = True,
+    progress: Progress | None = None,
+) -> Summary:
+    """As `apply`, but widen the cheapest operators that bring the worst output to `min_sqnr` dB.
+
+    `save_rules` names a rule file to write, with which `apply` makes the same model.
+    """
+    requested = requested_settings(None, input_type, output_type, allow_float, (), ())
+    with Runner(progress) as runner:
+        runner.start()
+        job = open_job(
+            runner, rules, model, data=data, images=images, recipe=recipe, target=target,
+            settings=requested,
+        )  # fmt: skip
+        samples = _samples(job, min_sqnr)
+        path, saved = destination(job, output), Path(save_rules) if save_rules else None
+        if saved:
+            _check_rule_file(saved, job, path)
+        groups, choice = _tuned(job, rules, samples, min_sqnr, requested)
+        summary = deliver(job, choice, path, verify=True, min_sqnr=min_sqnr)
+        if saved:
+            text = rule_file(_base(rules, saved), job.configuration, min_sqnr, groups)
+            with replacing(saved) as draft:
+                draft.write_text(text, "utf-8")
+            summary.notes.append(f"`qrewrite apply {saved}` repeats this choice.")
+        return summary
+
+
+def _samples(job: Job, goal: float) -> Samples:
+    configuration = job.configuration
+    if not job.samples:
+        raise RequestError("tuning needs samples; give them with --data")
+    if not any(t.dtype == "float32" or t.format for g in job.model.graphs for t in g.outputs):
+        raise RequestError("no output of the model is a real number, so it has no SQNR; use apply")
+    if not isfinite(goal):
+        raise RequestError("--min-sqnr needs a number of decibels, such as 30")
+    if IN_FLOAT not in configuration.program.setting_names:
+        raise RequestError(f"tuning needs the built-in rules; add `extends: {BUILTIN}` to yours")
+    if not is_integer(configuration.settings[PRECISION]):
+        name = configuration.recipe.recipe
+        raise RequestError(f"the recipe {name} computes in float; tune with int8 or int16x8")
+    return job.samples.take(_MOST_SCORED)
+
+
+def _check_rule_file(saved: Path, job: Job, output: Path | None) -> None:
+    check_output(saved, job.inputs)
+    if output and output.resolve() == saved.resolve():
+        raise RequestError(f"the model and the rules would both go to {saved}; name two files")
+    for folder in job.inputs:
+        if folder.is_dir() and saved.resolve().parent.is_relative_to(folder.resolve()):
+            raise RequestError(f"{saved} would become part of the input {folder}; name another")
+
+
+def _tuned(
+    job: Job, rules: PathLike, samples: Samples, goal: float, requested: Settings
+) -> tuple[dict[str, Settings], Choice]:
+    """The settings for the rule file, and the model that `apply` makes with that file."""
+    search = Search(job)
+    techniques = search.best().settings
+    judge = job.judge(samples)
+    mixer = Mixer(job, search.pipeline, techniques | FORESIGHT, judge)
+    tried = {name: job.configuration.settings[name] for name in search.tried} | techniques
+    aim = goal
+    for _ in range(_ATTEMPTS):
+        groups = {
+            "As the command line asked.": requested,
+            "What the recipe's trials settled on.": tried,
+            "Room for values that the samples did not reach.": FORESIGHT,
+            "What to widen. A pair stands for all from the one to the other.": mixer.cheapest(aim),
+        }
+        draft = job.runner.scratch(".yaml")
+        draft.write_text(rule_file(_base(rules, draft), job.configuration, goal, groups), "utf-8")
+        choice = choose(open_job(job.runner, draft, job.source, data=job.samples))
+        score = judge.score(choice.outcome.model, "Checking")
+        if not score or score.sqnr >= goal:
+            return groups, replace(choice, settings=techniques, score=score)
+        # Calibration sums in another order when it watches other tensors, so ranges may differ.
+        aim += goal - score.sqnr + 0.1
+    raise RequestError(f"no mix that was tried holds {goal:g} dB; ask for a decibel less")
+
+
+def _base(rules: PathLike, file: Path) -> str:
+    """How `extends` in this file names the rules."""
+    if rules == BUILTIN:
+        return BUILTIN
+    return os.path.join(os.curdir, os.path.relpath(Path(rules).resolve(), file.parent.resolve()))  # noqa: PTH118

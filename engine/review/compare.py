@@ -1,0 +1,122 @@
+"""Compare a quantized model with its original."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..data.samples import ImageOptions, Samples, load_samples
+from ..errors import ModelError
+from ..ir.model import Model
+from ..language.printer import quoted
+from ..pipeline.departures import FLOAT32
+from ..pipeline.layer_errors import Layer, compare_layers, culprits, worst_first
+from ..pipeline.model_sources import ModelSource, PathLike, as_file, paths_among, source_of
+from ..pipeline.saving import check_output, replacing
+from ..runtime.comparison import OutputScore, Reference
+from ..runtime.runner import Progress, Runner
+from ..runtime.staging import growth, on_either_engine
+from ..tflite.reader import read
+
+_FEWEST, _MOST, _LAYER_VALUES = 4, 32, 50e6  # See `_layer_samples`.
+_BLAMED, _BLAME_MARGIN_DB = 3, 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """What `compare` found."""
+
+    samples: int
+    sqnr: float  # Of the worst output, in dB.
+    outputs: list[OutputScore]
+    bytes_before: int
+    bytes_after: int
+    ms_before: float  # The median time of a run on one thread.
+    ms_after: float
+    layer_samples: int  # How many of the samples the layers were compared on.
+    layers: list[Layer]  # In the original's order.
+    worst: list[str]  # The names of the layers that add error, worst first.
+    rule: str | None  # A rule file that keeps the very worst of them float.
+    warnings: list[str]
+
+
+def compare(
+    original: ModelSource,
+    quantized: ModelSource,
+    *,
+    data: Any,
+    images: ImageOptions | None = None,
+    html: PathLike | None = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Run both models on `data`, and score each output and each layer that can be paired.
+
+    `html` names a file for a self-contained report.
+    """
+    sources, warnings = (source_of(original), source_of(quantized)), list[str]()
+    if html is not None:
+        check_output(Path(html), paths_among(*sources, data))
+    with Runner(progress) as runner:
+        runner.start()
+        before, after = map(read, sources)
+        first, second = (as_file(source, runner.scratch(".tflite")) for source in sources)
+        samples = load_samples(data, before, images, warnings.append, folder=runner.directory)
+        reference = Reference(runner, first, before, samples, timed=True)
+        score = on_either_engine(lambda engine: reference.score(second, after, engine=engine))
+        few = _layer_samples(before, samples)
+        try:
+            layers = compare_layers(runner, before, after, few, histograms=html is not None)
+        except ModelError as error:
+            layers = []
+            warnings.append(f"the layers were not compared: {error}")
+        comparison = Comparison(
+            samples=len(samples),
+            sqnr=score.sqnr,
+            outputs=list(score.by_output),
+            bytes_before=first.stat().st_size,
+            bytes_after=second.stat().st_size,
+            ms_before=reference.median_ms,
+            ms_after=score.median_ms,
+            layer_samples=len(few),
+            layers=layers,
+            worst=[layer.name for layer in worst_first(layers)],
+            rule=_rule(layers),
+            warnings=warnings,
+        )
+    if html is not None:
+        from .report import render
+
+        names = [each.name if isinstance(each, Path) else "(bytes)" for each in sources]
+        with replacing(Path(html)) as draft:
+            draft.write_text(render(comparison, *names), encoding="utf-8", errors="replace")
+    return comparison
+
+
+def _layer_samples(model: Model, samples: Samples) -> Samples:
+    """Layers take several passes, and in a large model few samples already give many values."""
+    tensors = (tensor for graph in model.graphs for tensor in graph.tensors if not tensor.data)
+    values = growth(samples) * sum(tensor.size for tensor in tensors)
+    return samples.take(min(max(int(_LAYER_VALUES / (values + 1)), _FEWEST), _MOST))
+
+
+def _rule(layers: list[Layer]) -> str | None:
+    ranked = [
+        (sqnr, names)
+        for sqnr, group in culprits(layers)
+        if (names := [n for one in group if one.precision != FLOAT32 for n in one.operators])
+    ]
+    if not ranked:
+        return None
+    bound = ranked[0][0] + _BLAME_MARGIN_DB
+    blamed = dict.fromkeys(n for sqnr, names in ranked[:_BLAMED] if sqnr < bound for n in names)
+    rule = {
+        "rule": "keep_worst_layers_float",
+        "phase": "select",
+        "priority": 100,
+        "match": "$op(*_, **_)",
+        "when": f"root.name in [{', '.join(map(quoted, blamed))}]",
+        "set": {"root.precision": "float"},
+        "because": "it added the most error",
+    }
+    return yaml.safe_dump({"extends": "builtin", "rules": [rule]}, sort_keys=False, width=1 << 30)

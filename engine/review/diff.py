@@ -1,0 +1,77 @@
+"""What changed between two models, operator by operator."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Literal
+
+from ..ir.graph import Graph, Operator
+from ..ir.text import facts, paragraphs
+from ..pipeline.model_sources import ModelSource, source_of
+from ..tflite.reader import read
+
+
+@dataclass(frozen=True)
+class Change:
+    """One operator that differs, or the rest of the model."""
+
+    status: Literal["added", "removed", "changed"]
+    graph: int | None  # None for what lies outside the graphs, such as signatures and metadata.
+    kind: str  # An operator's kind, `unused` for unused tensors, or `model`.
+    name: str
+    before: list[str]  # The lines of `show` that only the first model has.
+    after: list[str]
+
+
+def diff(first: ModelSource, second: ModelSource) -> list[Change]:
+    """The changes that lead from `first` to `second`, in the order in which operators run."""
+    before, after = read(source_of(first)), read(source_of(second))
+    graphs = enumerate(zip_longest(before.graphs, after.graphs, fillvalue=Graph()))
+    changes = [change for index, (old, new) in graphs for change in _changes(index, old, new)]
+    changes.append(_change(None, "model", "", facts(before), facts(after)))
+    return [change for change in changes if change.before or change.after]
+
+
+def _changes(index: int, old: Graph, new: Graph) -> Iterator[Change]:
+    before, after = paragraphs(old), paragraphs(new)
+    partners = _partners(list(filter(None, before)), list(filter(None, after)))
+    kept, removed, last = set(partners.values()), defaultdict(list), None
+    for node in filter(None, before):  # A removed operator is told after the one that it followed.
+        if node in kept:
+            last = node
+        else:
+            removed[last].append(Change("removed", index, node.kind, node.name, before[node], []))
+    yield from removed[None]
+    for node in filter(None, after):
+        if partner := partners.get(node):
+            yield _change(index, node.kind, node.name, before[partner], after[node])
+            yield from removed[partner]
+        else:
+            yield Change("added", index, node.kind, node.name, [], after[node])
+    yield _change(index, "unused", "", before[None], after[None])
+
+
+def _change(graph: int | None, kind: str, name: str, before: list[str], after: list[str]) -> Change:
+    shared = set(before) & set(after)
+    old, new = ([line for line in lines if line not in shared] for lines in (before, after))
+    return Change("changed", graph, kind, name, old, new)
+
+
+def _partners(before: list[Operator], after: list[Operator]) -> dict[Operator, Operator]:
+    """For each new operator the old one, by the strongest likeness that there is."""
+    keys: list[Callable[[Operator], Hashable]] = [
+        lambda node: (node.kind, node.name),
+        lambda node: (node.kind, *(tensor.shape for tensor in node.outputs)),
+        lambda node: (node.name, bool(node.inputs), bool(node.outputs)),
+    ]
+    partners: dict[Operator, Operator] = {}
+    for key in keys:
+        taken, free = set(partners.values()), defaultdict[Hashable, deque[Operator]](deque)
+        for node in before:
+            if node not in taken:
+                free[key(node)].append(node)
+        for node in after:
+            if node not in partners and free[key(node)]:
+                partners[node] = free[key(node)].popleft()
+    return partners

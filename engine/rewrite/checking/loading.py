@@ -1,0 +1,195 @@
+"""Loads a rule set and reports all its mistakes at once."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields
+from difflib import get_close_matches
+from functools import cache, partial
+
+from ...language.code import Code
+from ...language.loader import BUILTIN, load
+from ...language.ruleset import Function, RuleSet, signature
+from ...language.schema import ANY_PRECISION, Bindings, Entry, Recipe, Rule, Target
+from ...language.source import MistakeError, MistakesError, Text, unknown
+from ..attributes import defaults_of
+from ..catalogue import KINDS
+from ..compiling.expressions import compile_code
+from ..compiling.functions import CompiledFunction
+from ..compiling.operator_checks import check_kind
+from ..compiling.program import LEAST_VERSION, Program, release_number
+from ..drafts import INTERMEDIATES
+from ..frame import Value
+
+Test = Callable[[], object]
+
+_EXTEND = f"add `extends: {BUILTIN}` to the file"
+
+
+def load_program(source: str | os.PathLike[str], thorough: bool = False) -> Program:
+    """Unless `thorough`, the installed files are trusted, and compile only as far as they run."""
+    program, mistakes, _ = examine(source, thorough)
+    if mistakes:
+        raise MistakesError(mistakes)
+    return program
+
+
+def examine(
+    source: str | os.PathLike[str], thorough: bool
+) -> tuple[Program, list[MistakeError], set[str]]:
+    """The program, its mistakes, and the names of the definitions that have them."""
+    rules, mistakes = load(source)
+    program, faulty = Program(rules, trusting=not thorough), set[str]()
+    for name, test in _tests(program):
+        is_trusted = not thorough and isinstance(name, Text) and name.position.file.installed
+        if not is_trusted and (found := _mistakes(test)):
+            mistakes += found
+            faulty.add(name)
+    if not rules.precisions:
+        mistakes = list(map(_pointing_to_builtin, mistakes))
+    return program, mistakes, faulty
+
+
+def _pointing_to_builtin(mistake: MistakeError) -> MistakeError:
+    found = re.match(r"unknown [\w ]+ `(.*?)`", mistake.message)
+    if not found or found[1] not in _builtin_names():
+        return mistake
+    return MistakeError(mistake.position, f"{found[0]}; {_EXTEND}")
+
+
+@cache
+def _builtin_names() -> set[str]:
+    return set(_defined_names(load(BUILTIN)[0]))
+
+
+def _defined_names(rules: RuleSet) -> Iterator[Text]:
+    sections = (getattr(rules, section.name) for section in fields(rules))
+    return (name for section in sections if isinstance(section, dict) for name in section)
+
+
+def _mistakes(test: Test) -> list[MistakeError]:
+    try:
+        test()
+    except MistakeError as mistake:
+        return [mistake]
+    except MistakesError as error:
+        return error.mistakes
+    return []
+
+
+def _all(tests: Iterable[Test]) -> None:
+    if mistakes := [mistake for test in tests for mistake in _mistakes(test)]:
+        raise MistakesError(mistakes)
+
+
+def _tests(program: Program) -> Iterator[tuple[str, Test]]:
+    rules = program.rules
+    values: dict[str, Value] = {}  # A setting may read those before it.
+    for name, code in (*rules.settings.items(), *rules.overrides.items()):
+        yield name, partial(_evaluate_setting, program, values, name, code)
+    yield "", partial(_all, _stray_setting_tests(program))
+    for name in rules.properties:
+        yield name, partial(program.compiled_property, "", name)
+    for name, function in rules.functions.items():
+        for case in function.cases:
+            yield name, partial(_check_function, program, Function(function.heading, [case]))
+    for name, rule in rules.rules.items():
+        yield name, partial(_check_rule, program, rule)
+    for name, entry in rules.ops.items():
+        yield name, partial(_all, _entry_tests(program, name, entry))
+    for name, recipe in rules.recipes.items():
+        yield name, partial(_all, _recipe_tests(program, recipe))
+    for name, target in rules.targets.items():
+        yield name, partial(_all, _target_tests(program, target))
+
+
+def _evaluate_setting(program: Program, values: dict[str, Value], name: str, code: Code) -> None:
+    values[name] = program.constant(code, values)
+
+
+def _known(what: str, name: Text, known: Iterable[str]) -> None:
+    if name not in known:
+        raise MistakeError(name.position, unknown(what, name, known))
+
+
+def _stray_setting_tests(program: Program) -> Iterator[Test]:
+    """A misspelt setting would declare a new one. What gives it away is that nothing reads it."""
+    rules = program.rules
+    own = {file for name in _defined_names(rules) if not (file := name.position.file).installed}
+    words = Counter(word for file in own for word in re.findall(r"\w+", "\n".join(file.lines)))
+    declared = (n for n in rules.settings if isinstance(n, Text) and n.position.file in own)
+    unread = {name for name in declared if words[name] == 1}
+    known = program.setting_names - unread
+    for name in unread:
+        if get_close_matches(name[:80], known, cutoff=0.8):
+            yield partial(_known, "setting", name, known)
+
+
+def _check_has_precisions(program: Program, entry: Entry) -> None:
+    if entry.ports and not program.rules.precisions:
+        raise MistakeError(entry.op.text.position, f"no precision is defined; {_EXTEND}")
+
+
+def _check_function(program: Program, function: Function) -> object:
+    compiled = CompiledFunction(program, function)
+    return compiled.defaults, compiled.cases
+
+
+def _check_rule(program: Program, rule: Rule) -> None:
+    conditions = [partial(compile_code, program, code, {}) for code in rule.enabled]
+    _all([partial(program.compiled, rule), *conditions])
+
+
+def _check_lowerings(program: Program, kind: str, target: Target | None) -> None:
+    _all(partial(program.compiled, rule, target) for rule in program.lowerings(kind, target))
+
+
+def _check_release(text: Text) -> None:
+    if not release_number(text):
+        raise MistakeError(text.position, "expected a release, such as 2.13.0")
+
+
+def _entry_tests(program: Program, kind: str, entry: Entry) -> Iterator[Test]:
+    yield partial(check_kind, entry.op, signature(entry), kind)
+    if kind not in KINDS:
+        return
+    yield partial(_check_has_precisions, program, entry)
+    claimed = entry.precisions or []
+    for precision in claimed:
+        yield partial(_known, "precision", precision, program.precisions)
+    for by_precision in entry.ports.values():
+        for precision in by_precision:
+            yield partial(_known, "precision", precision, [*program.precisions, ANY_PRECISION])
+    for name in entry.options:
+        yield partial(_known, "option", name, [*defaults_of(kind), INTERMEDIATES])
+    for name in entry.properties:
+        yield partial(_known, "property", name, program.rules.properties)
+    for known in (LEAST_VERSION, *(entry.properties.keys() & program.rules.properties.keys())):
+        yield partial(program.compiled_property, kind, known)
+    yield from (partial(_check_release, text) for text in entry.releases)
+    if program.precisions.keys() >= set(claimed):
+        yield partial(_check_lowerings, program, kind, None)
+
+
+def _setting_tests(program: Program, settings: Bindings) -> Iterator[Test]:
+    for name, code in settings.items():
+        yield partial(_known, "setting", name, program.setting_names)
+        yield partial(program.constant, code)
+
+
+def _recipe_tests(program: Program, recipe: Recipe) -> Iterator[Test]:
+    for settings in (recipe.settings, recipe.judged_with, *(each.set for each in recipe.trials)):
+        yield from _setting_tests(program, settings)
+    conditions = (code for trial in recipe.trials for code in trial.when)
+    yield from (partial(compile_code, program, code, {}) for code in conditions)
+
+
+def _target_tests(program: Program, target: Target) -> Iterator[Test]:
+    yield from _setting_tests(program, target.settings)
+    for precision, kinds in (target.supports or {}).items():
+        yield partial(_known, "precision", precision, program.precisions)
+        yield from (partial(_known, "operator", kind, KINDS) for kind in kinds)
+    for kind in target.check:
+        yield partial(_known, "operator", kind, KINDS)
+        yield partial(_check_lowerings, program, kind, target)

@@ -1,0 +1,1 @@
+"""Turns patterns, expressions, functions and rules into closures."""

@@ -1,0 +1,29 @@
+"""Made-up inputs, so that a model is run once even when there are no samples for it."""
+
+import numpy as np
+
+from ..data.interface import EntryPoint, Slot
+from ..ir.model import Model
+from ..numerics.dtypes import byte_size
+from ..numerics.format import Array
+
+MAX_ACTIVATION_BYTES = 1 << 28  # With a larger tensor, a run costs more than a check should.
+
+
+def made_up_inputs(model: Model, interface: list[EntryPoint]) -> dict[int, list[Array]]:
+    """By entry, for those that can safely be run on arbitrary values."""
+    tensors = (tensor for graph in model.graphs for tensor in graph.tensors if tensor.producer)
+    nodes = (node for graph in model.graphs for node in graph.nodes)
+    is_huge = any(byte_size(tensor.dtype, tensor.size) > MAX_ACTIVATION_BYTES for tensor in tensors)
+    if is_huge or any("body_subgraph_index" in node.options for node in nodes):  # It may not end.
+        return {}
+    return {
+        place: [_made_up(slot) for slot in entry.inputs]
+        for place, entry in enumerate(interface)
+        if all(slot.tensor.dtype in np.sctypeDict and not slot.is_unsized for slot in entry.inputs)
+    }
+
+
+def _made_up(slot: Slot) -> Array:
+    """One is a valid id, length, divisor and flag, and no function's pole."""
+    return np.ones(slot.tensor.shape, np.float32 if slot.is_real else slot.tensor.dtype)

@@ -1,0 +1,143 @@
+"""`qrewrite test`: it must pass what is right, and above all fail what is wrong."""
+
+import pytest
+
+import qrewrite
+from qrewrite.authoring.examples.checker import ExampleChecker
+from qrewrite.authoring.examples.listing import cases
+from qrewrite.authoring.examples.snapshots import alike
+from qrewrite.rewrite.checking.loading import load_program
+from support.examples import example, runner
+from support.rewriting import rule, rules, write
+
+SQUARE = "MUL(a, a)", "replace: SQUARE(a)"
+FIRING = "examples: {let: {x: 'input([4])'}, graph: 'MUL(x, x)'}"
+BINARY = "ports: {a: incoming, b: incoming, y: calibrated}"
+UNARY = "ports: {x: incoming, y: calibrated}"
+
+
+def entry(signature, graph, *lines):
+    members = [f"op: {signature}", "precisions: a8w8", *lines, f"examples: {graph}"]
+    return "extends: builtin\nops:\n  - " + "\n    ".join(members)
+
+
+@pytest.fixture
+def problems(tmp_path):
+    def of(text):
+        program = load_program(write(tmp_path, text))
+        [case] = [case for case in cases(program.rules) if not case.is_installed]
+        return "\n".join(ExampleChecker(program, runner()).run(case).problems)
+
+    return of
+
+
+def test_snapshots_are_written_compared_and_retired(tmp_path):
+    def statuses(text, **options):
+        results = qrewrite.run_examples(write(tmp_path, text), **options)
+        return [(each.name, each.status) for each in results], results[0].problems
+
+    text = rules(rule(*SQUARE, FIRING), head="extends: builtin")
+    snapshot = tmp_path / "rules.snapshots/r.snap"
+    assert statuses(text)[0] == [("r", "failed")] and not snapshot.parent.exists()
+    assert statuses(text, update=True)[0] == [("r", "written")]
+    snapshot.write_bytes(snapshot.read_bytes().replace(b"\n", b"\r\n"))
+    assert statuses(text)[0] == [("r", "passed")]
+
+    _, [difference] = statuses(text.replace("SQUARE(a)", "POW(a, 2.0)"))
+    assert "-  mul: float32[4] = SQUARE(x)" in difference and "= POW(x, " in difference
+
+    renamed = text.replace("rule: r", "rule: s")
+    assert statuses(renamed, update=True)[0] == [("s", "written"), ("r", "removed")]
+    assert [path.name for path in snapshot.parent.iterdir()] == ["s.snap"]
+
+
+def test_a_failing_example_is_never_snapshotted(tmp_path):
+    write(tmp_path, rules(rule("MUL(a, a)", "replace: ABS(a)", FIRING)))
+    [result] = qrewrite.run_examples(tmp_path, update=True)
+    assert result.status == "failed" and "the float result scores" in result.problems[0]
+    assert not (tmp_path / "snapshots").exists()
+
+
+def test_an_unknown_name_gets_the_nearest():
+    with pytest.raises(qrewrite.RequestError, match="did you mean `SOFTMAX`"):
+        qrewrite.run_examples("builtin", ["softmx"])
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["when: a.rank == 2", FIRING], "`a.rank == 2` is false: a.rank is 1"),
+        ([FIRING.replace("graph", "fires: false, graph")], "fired on this near miss"),
+        ([FIRING.replace("graph", "error: boom, graph")], "did not stop with the error `boom`"),
+    ],
+)
+def test_a_rule_must_do_what_its_example_says(problems, lines, expected):
+    assert expected in problems(rules(rule(*SQUARE, *lines)))
+
+
+@pytest.mark.parametrize(
+    ("signature", "graph", "lines", "expected"),
+    [
+        ("y @ TANH(x)", "TANH(input([8]))", ["ports: {x: incoming}"], "a8w8 result"),
+        ("y @ NEG(x)", "ABS(input([8]))", [UNARY], "the example has no NEG"),
+        (
+            "y @ TRANSPOSE(x, order)",
+            "TRANSPOSE(input([2, 4]), [1, 0])",
+            ["ports: {x: incoming, y: 'restricted(0.1, 0)'}"],
+            "dB on cpu, below 25",
+        ),
+        (
+            "y @ ABS(x)",
+            "ABS(input([8]))",
+            [UNARY, "check: [{that: x.rank > 1, skip: too flat}]"],
+            "ABS did not become a8w8: too flat",
+        ),
+        ("y @ SUB(a, b)", "SUB(input([8]), input([8]))", [BINARY, "commutative: true"], "`commu"),
+    ],
+)
+def test_a_wrong_entry_fails(problems, signature, graph, lines, expected):
+    assert expected in problems(entry(signature, graph, *lines))
+
+
+@pytest.mark.parametrize(
+    ("kind", "claim"),
+    [
+        ("LOG_SOFTMAX", "elementwise: true"),
+        ("ABS", "moves: [x]"),
+        ("RELU6", "commutes_with_scale: [x, y]"),
+        ("HARD_SWISH", "flat_below: -2"),
+        ("RELU6", "flat_above: 5"),
+    ],
+)
+def test_a_wrong_property_fails(problems, kind, claim):
+    lines = "quantizable: false", "reason: none", f"properties: {{{claim}}}"
+    found = problems(entry(f"y @ {kind}(x)", f"{kind}(input([2, 8], -4, 8))", *lines))
+    assert found.startswith(f"`{claim.partition(':')[0]}` is wrong")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_alike"),
+    [
+        ("x {scale=0.0123} y {scale=0.0123}", "x {scale=0.0124} y {scale=0.0124}", True),
+        ("x {scale=9.99e-05}", "x {scale=0.0001}", True),
+        ("x {scale=0.0123}", "x {scale=0.0125}", False),
+        ("x {scale=0.0123} y {scale=0.456}", "x {scale=0.0124} y {scale=0.457}", False),
+        ("x {scale=1 zero=3}", "x {scale=1 zero=4}", False),
+        ("x: int8[128]", "x: int8[129]", False),
+    ],
+)
+def test_only_one_last_digit_may_differ(before, after, is_alike):
+    assert alike(before, after) == is_alike
+
+
+def test_shapes_and_types_come_from_the_interpreter():
+    graph = "[MEAN(x, [1]), LESS(x, 0.0), RESHAPE(x, SHAPE(TRANSPOSE(x, [1, 0]), out_type=INT32))]"
+    outputs = example(graph, x="input([2, 3])").model.graphs[0].outputs
+    found = [(each.dtype, each.shape) for each in outputs]
+    assert found == [("float32", (2,)), ("bool", (2, 3)), ("float32", (3, 2))]
+
+
+def test_samples_span_the_range_that_is_written():
+    data = example("[x, ids]", x="input([3], -2, 5)", ids="input([9], 1, 3, int32)").data
+    assert (data["x"].min(), data["x"].max()) == (-2, 5)
+    assert set(data["ids"].flat) == {1, 2, 3}
