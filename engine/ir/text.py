@@ -1,7 +1,8 @@
 """A model as text to read and to compare: one operator a line, tensors by name.
 
 The exact form changes whenever a value does. The other is for snapshots: it keeps three
-significant digits and gives long data as its extent, so that last-digit noise does not show.
+significant digits and gives long data as its extent and a weighted sum, so that last-digit noise
+does not show.
 """
 
 import hashlib
@@ -153,7 +154,21 @@ def _data(constant: Constant, exact: bool, is_encoded: bool) -> str:
     if exact or not bits(constant.dtype) or constant.dtype.startswith("complex"):
         return f"{prefix}<#{constant.digest()}>"
     low, high = constant.extent()
-    return f"{prefix}<{_real(low, exact)}..{_real(high, exact)}>"
+    digest = f" sum={_real(_weighted_sum(constant), exact)}" if low < high else ""
+    return f"{prefix}<{_real(low, exact)}..{_real(high, exact)}{digest}>"
+
+
+def _weighted_sum(constant: Constant) -> float:
+    """A digest that, unlike a hash, moves only a little when the values do.
+
+    The weights look random, so values that trade places show, and so do errors that cancel.
+    """
+    total, start = 0.0, 0
+    for values in constant.map(lambda rows: rows.astype(np.float64).reshape(-1)):
+        places = np.arange(start, start + values.size, dtype=np.float64)
+        total += float(np.sum(values * np.cos(places**2), where=np.isfinite(values)))
+        start += values.size
+    return total
 
 
 def _signature(signature: Signature) -> str:

@@ -58,3 +58,22 @@ def test_snapshots_round_encoded_values_but_not_plain_integers():
     assert describe(Tensor("n", "int32", (2,), data=data), False).endswith("[32767, 123456]")
     bias = Tensor("b", "int32", (2,), affine("int32", 1), data)
     assert describe(bias, False).endswith("[32800, 123000]")
+
+
+def test_snapshots_see_changes_that_keep_the_extent():
+    def shown(values):
+        return describe(Tensor("w", "int4", values.shape, data=literal(values, "int4")), False)
+
+    values = np.random.default_rng(0).integers(-8, 8, (8, 32))
+    rounded_otherwise = values.copy()
+    rounded_otherwise.flat[np.flatnonzero(values == 0)[:2]] = 1, -1
+    texts = [shown(each) for each in (values, rounded_otherwise, values[::-1])]
+    assert all("<-8..7 sum=" in text for text in texts)
+    assert len(set(texts)) == 3
+
+
+def test_the_sum_leaves_out_what_is_not_finite():
+    def shown(last):
+        return describe(Tensor("c", "float32", (10,), data=literal([*range(9), last])), False)
+
+    assert shown(-np.inf) == shown(np.nan) == shown(0.0)
