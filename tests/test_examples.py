@@ -6,12 +6,13 @@ import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from qrewrite.authoring.examples.checker import ExampleChecker
+from qrewrite.authoring.examples.conditions import unrefuted
 from qrewrite.authoring.examples.listing import cases
 from qrewrite.authoring.examples.snapshots import SUFFIX, alike
 from support.examples import builtin, runner
 
 SNAPSHOTS = Path(__file__).parents[1] / "snapshots"
-CASES = cases(builtin().rules)
+CASES, RULES = cases(builtin().rules), builtin().rules.rules
 
 
 class OneFilePerCase(SingleFileSnapshotExtension):
@@ -33,29 +34,39 @@ class OneFilePerCase(SingleFileSnapshotExtension):
 
 
 @pytest.fixture(scope="module")
-def bench():
+def checker():
     return ExampleChecker(builtin(), runner())
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_example(case, bench, snapshot):
-    trial = bench.run(case)
-    assert not trial.problems, case.place
-    assert trial.snapshot == snapshot(name=case.name, extension_class=OneFilePerCase)
+@pytest.fixture
+def run(checker, snapshot):
+    def checked(case):
+        report = checker.run(case)
+        assert not report.problems, case.place
+        assert report.snapshot == snapshot(name=case.name, extension_class=OneFilePerCase)
+        return report
+
+    return checked
+
+
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if case.subject not in RULES], ids=lambda case: case.name
+)
+def test_entry_example(case, run):
+    run(case)
+
+
+@pytest.mark.parametrize("name", sorted(map(str, RULES)))
+def test_a_rule_fires_and_each_of_its_conditions_is_false_in_its_own_examples(name, run):
+    rule = RULES[name]
+    reports = [run(case) for case in CASES if case.owner is rule]
+    assert any(example.fires for example in rule.examples)
+    assert unrefuted(rule, {each for report in reports for each in report.refuted}) == []
 
 
 def test_no_snapshot_is_stale():
     """Syrupy's own search for unused snapshots is off under xdist."""
     assert {path.name for path in SNAPSHOTS.glob("*")} <= {case.name + SUFFIX for case in CASES}
-
-
-def test_every_rule_has_an_example_and_every_guard_a_near_miss():
-    def lacks(rule, fires):
-        return not any(example.fires == fires for example in rule.examples)
-
-    rules = builtin().rules.rules
-    assert [name for name, rule in rules.items() if lacks(rule, fires=True)] == []
-    assert [name for name, rule in rules.items() if rule.when and lacks(rule, fires=False)] == []
 
 
 def test_every_precision_that_an_entry_claims_has_an_example():

@@ -76,6 +76,8 @@ def test(
             emit(indent("\n".join(result.problems), "    "))
         else:
             emit(f"{result.status:8} {result.name}  {scores}".rstrip())
+        for condition in result.unrefuted:
+            emit(f"    note: `{condition}` is false in no example of this rule")
 
     results = run_examples(rules, names or (), update=update, snapshots=snapshots, on_result=report)
     counts = Counter(result.status for result in results)

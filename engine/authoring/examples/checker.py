@@ -16,12 +16,11 @@ from ...pipeline.measuring import Measurer
 from ...pipeline.phases import Outcome, Pipeline
 from ...rewrite.catalogue import is_integer
 from ...rewrite.compiling.program import PRECISION, REASON, Program
-from ...rewrite.compiling.rule import CompiledRule
-from ...rewrite.frame import Frame
 from ...runtime.comparison import Reference
 from ...runtime.runner import Runner
 from ...runtime.verification import check_runs
 from .building import build, saved
+from .conditions import Misses
 from .listing import NamedExample
 from .properties import disproved
 from .snapshots import section
@@ -37,6 +36,7 @@ class ExampleReport:
     snapshot: str = ""
     problems: list[str] = field(default_factory=list)
     sqnr: dict[str, float] = field(default_factory=dict)
+    refuted: set[str] = field(default_factory=set)  # Its rule's conditions that were false.
 
 
 class ExampleChecker:
@@ -94,21 +94,23 @@ class _Run:
         settings |= {PRECISION: precision} if precision else {}
         return configure(self._program, example.recipe or _PLAIN, example.target, settings)
 
-    def _pipeline(self, configuration: Configuration, misses: "_Misses | None" = None) -> Pipeline:
+    def _pipeline(self, configuration: Configuration, misses: Misses | None = None) -> Pipeline:
         calibrates = self._example.runs and self._example.data
         measurer = Measurer(self._runner, self._samples) if calibrates else None
         return Pipeline(configuration, self._model, measurer, {}, misses, strict=True)
 
     def _try_rule(self, rule: Rule) -> None:
         configuration, phases = self._configure(), list(Phase)
-        pipeline, earlier = self._pipeline(configuration), phases[: phases.index(rule.phase)]
+        misses, earlier = Misses(rule), phases[: phases.index(rule.phase)]
+        self._trial.refuted = misses.refuted  # Shared, since the run may end in an expected error.
+        pipeline = self._pipeline(configuration, misses)
         before = pipeline.run(until=earlier[-1]) if earlier else Outcome(self._model)
         after = pipeline.run(until=rule.phase)
         fired = after.fired - before.fired
         warnings = [warning for warning in after.warnings if warning not in before.warnings]
         only_checks = not rule.set and not rule.replace
         if bool(warnings if only_checks else fired[rule.rule]) != self._example.fires:
-            self._fail(self._surprise(rule, configuration))
+            self._fail(self._surprise(rule, misses))
         self._sections.append(section(f"before {rule.phase}", before.model, with_notes=True))
         if self._example.fires:
             self._sections.append(section(f"after {rule.phase}", after.model, with_notes=True))
@@ -118,11 +120,9 @@ class _Run:
             self._score("float", after.model, ["cpu"], EXACT_SQNR, "`exact: false`")
         self._verify(configuration, pipeline.run().model)
 
-    def _surprise(self, rule: Rule, configuration: Configuration) -> str:
+    def _surprise(self, rule: Rule, misses: Misses) -> str:
         if not self._example.fires:
             return f"`{rule.rule}` fired on this near miss"
-        misses = _Misses(rule.rule)
-        self._pipeline(configuration, misses).run(until=rule.phase)
         silence = "it is not enabled, changes nothing, or meets no operator that it matches"
         return "\n".join([f"`{rule.rule}` did not fire:", *(misses.reasons or [silence])])
 
@@ -193,15 +193,3 @@ class _Run:
                     f"the {label} result scores {sqnr:.1f} dB on {engine}, below {least:g}; "
                     f"if that is as it should be, give the example {key}"
                 )
-
-
-class _Misses:
-    def __init__(self, name: str) -> None:
-        self._name, self.reasons = name, dict[str, None]()
-
-    def fired(self, rule: CompiledRule, frame: Frame) -> None:
-        pass
-
-    def missed(self, rule: CompiledRule, frame: Frame, why: str) -> None:
-        if rule.name == self._name and frame.root:
-            self.reasons[f"at {frame.root.kind} {frame.root.name!r}, {why}"] = None

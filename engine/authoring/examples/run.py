@@ -1,19 +1,22 @@
 """Runs the examples beside rules and entries, and compares their snapshots."""
 
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from difflib import unified_diff
+from itertools import groupby
 from pathlib import Path
 
 from ...errors import QRewriteError, RequestError
 from ...language.loader import BUILTIN
+from ...language.schema import Rule
 from ...language.source import unknown
 from ...pipeline.saving import replacing
 from ...rewrite.builtins.lists import glob
 from ...rewrite.checking.loading import load_program
 from ...runtime.runner import Runner
-from .checker import ExampleChecker
+from .checker import ExampleChecker, ExampleReport
+from .conditions import unrefuted
 from .listing import NamedExample, cases
 from .snapshots import SUFFIX, alike
 
@@ -27,6 +30,8 @@ class ExampleResult:
     place: str  # `file.yaml:line`, or a stale snapshot's path.
     problems: list[str] = field(default_factory=list)
     sqnr: dict[str, float] = field(default_factory=dict)  # By precision, on the worst runtime.
+    # On a rule's last example: the conditions of its `when` that are false in none of them.
+    unrefuted: list[str] = field(default_factory=list)
 
 
 def run_examples(
@@ -47,10 +52,11 @@ def run_examples(
     chosen = _chosen(own, names := tuple(names))
     folder = Path(snapshots) if snapshots else _snapshot_folder(rules)
     with Runner(threads=1) as runner:
-        bench = ExampleChecker(program, runner)
-        for case in chosen:
-            results.append(_run(bench, case, folder, update))
-            on_result(results[-1])
+        checker = ExampleChecker(program, runner)
+        for _, siblings in groupby(chosen, key=lambda case: case.subject):
+            for result in _run_siblings(checker, list(siblings), folder, update):
+                results.append(result)
+                on_result(result)
     for path in _stale(folder, own) if folder and not names else ():
         results.append(_retire(path, update))
         on_result(results[-1])
@@ -75,13 +81,26 @@ def _snapshot_folder(rules: str | os.PathLike[str]) -> Path | None:
     return path / "snapshots" if path.is_dir() else path.with_suffix(".snapshots")
 
 
-def _run(
-    bench: ExampleChecker, case: NamedExample, folder: Path | None, update: bool
+def _run_siblings(
+    checker: ExampleChecker, siblings: list[NamedExample], folder: Path | None, update: bool
+) -> Iterator[ExampleResult]:
+    """Runs examples of one rule or entry."""
+    owner, refuted = siblings[0].owner, set[str]()
+    for count, case in enumerate(siblings, 1):
+        try:
+            trial = checker.run(case)
+        except QRewriteError as error:
+            trial = ExampleReport(problems=[str(error)])
+        refuted |= trial.refuted
+        result = _compared(case, trial, folder, update)
+        if isinstance(owner, Rule) and count == len(owner.examples):
+            result = replace(result, unrefuted=unrefuted(owner, refuted))
+        yield result
+
+
+def _compared(
+    case: NamedExample, trial: ExampleReport, folder: Path | None, update: bool
 ) -> ExampleResult:
-    try:
-        trial = bench.run(case)
-    except QRewriteError as error:
-        return ExampleResult(case.name, FAILED, case.place, [str(error)])
     status, problems = FAILED if trial.problems else PASSED, trial.problems
     if folder and not problems:
         path = folder / f"{case.name}{SUFFIX}"

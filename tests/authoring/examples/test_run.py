@@ -58,6 +58,23 @@ def test_a_failing_example_is_never_snapshotted(tmp_path):
     assert not (tmp_path / "snapshots").exists()
 
 
+@pytest.mark.parametrize(
+    ("examples", "expected"),
+    [
+        (["graph: 'MUL(x, x)'"], ["a.rank == 1", "a.size > 2", "a.size < 9"]),
+        (["graph: 'MUL(x, x)'", "graph: 'MUL(m, m)', fires: false"], ["a.size > 2", "a.size < 9"]),
+        (["graph: '[MUL(x, x), MUL(m, m), MUL(s, s)]'"], ["a.size < 9"]),
+    ],
+)
+def test_conditions_that_no_example_refutes_are_noted(tmp_path, examples, expected):
+    let = "let: {x: 'input([4])', m: 'input([4, 4])', s: 'input([2])'}"
+    listed = ", ".join(f"{{{let}, {each}}}" for each in examples)
+    lines = "when: [a.rank == 1 and a.size > 2, a.size < 9]", f"examples: [{listed}]"
+    results = qrewrite.run_examples(write(tmp_path, rules(rule(*SQUARE, *lines))), update=True)
+    assert {each.status for each in results} == {"written"}
+    assert [condition for each in results for condition in each.unrefuted] == expected
+
+
 def test_an_unknown_name_gets_the_nearest():
     with pytest.raises(qrewrite.RequestError, match="did you mean `SOFTMAX`"):
         qrewrite.run_examples("builtin", ["softmx"])
