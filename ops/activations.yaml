@@ -12,12 +12,20 @@ functions:
     - let: {f: "incoming(t, p)"}
       value: format(int16, clip(f.scale, 2 ** -24, 2)) if f.dtype == int16 else f
 
+  # For a result whose fixed int8 scale is made for values up to 1.
+  uses_few_steps(y): y.range != none and absmax(y.range) < 1 / 8
+
 ops:
   - op: y @ RELU(x)
     ports: {x: incoming, y: rescaled(x)}
     version: by_type(x, 2, 3)
     releases: [1.5.0, 2.1.0, 2.5.0]
-    properties: {elementwise: true, fuses_as: RELU, flat_below: 0, commutes_with_scale: "[x, y]"}
+    properties:
+      elementwise: true
+      fuses_as: RELU
+      flat_below: 0
+      commutes_with_scale: "[x, y]"
+      never_negative: true
     examples: RELU(input([2, 8]))
 
   - op: y @ RELU6(x)
@@ -27,12 +35,17 @@ ops:
       y: bounded(incoming(root.x, precision))
     version: by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.5.0]
-    properties: {elementwise: true, fuses_as: RELU6, flat_below: 0, flat_above: 6}
+    properties:
+      elementwise: true
+      fuses_as: RELU6
+      flat_below: 0
+      flat_above: 6
+      never_negative: true
     examples:
       - RELU6(input([2, 8], -4, 8))
       - name: micro
         graph: RELU6(input([2, 8], -4, 8))
-        target: micro
+        settings: {micro_kernels: true}
 
   - op: y @ RELU_N1_TO_1(x)
     precisions: a8w8
@@ -98,7 +111,14 @@ ops:
       y: {a8w8: "restricted(1 / 256, -128)", a16w8: "restricted(1 / 32768, 0)"}
     version: by_type(x, 2, 3)
     releases: [1.14.0, 1.14.0, 2.3.0]
-    properties: {elementwise: true, flat_below: -12, flat_above: 12}
+    properties:
+      elementwise: true
+      flat_below: -12
+      flat_above: 12
+      never_negative: true
+      squashes: true
+      exponentiates: true
+      fixed_scale_misfit: uses_few_steps(y)
     examples:
       - LOGISTIC(input([2, 8], -4, 4))
       - name: huge
@@ -111,7 +131,11 @@ ops:
       y: {a8w8: "restricted(1 / 128, 0)", a16w8: "restricted(1 / 32768, 0)"}
     version: by_type(x, 2, 3)
     releases: [1.14.0, 1.14.0, 2.3.0]
-    properties: {elementwise: true, flat_below: -6, flat_above: 6}
+    properties:
+      elementwise: true
+      flat_below: -6
+      flat_above: 6
+      fixed_scale_misfit: uses_few_steps(y)
     examples: TANH(input([2, 8], -2, 2))
 
   - op: y @ SOFTMAX(x)
@@ -123,17 +147,21 @@ ops:
       - that: f_x.dtype == int8 or f_x.scale * root.beta <= 4
         skip: its operand spans too much for the int16 kernel
       # Its table ends at -10, so what a mask has silenced still adds up.
-      - that: f_x.dtype == int8 or x.shape[-1] <= 512 or not allow_float or avoid_float
+      - that: f_x.dtype == int8 or x.shape[-1] <= 512 or not prefers_float()
         skip: its rows are too long for the int16 kernel
       - that: f_x.dtype == int8 or x.shape[-1] < 2 ** 16
         skip: the int16 kernel's sum could overflow
     version: by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.3.0, 2.23.0]
+    properties:
+      squashes: true
+      exponentiates: true
+      compares_row: true
+      fixed_scale_misfit: uses_few_steps(y)
     examples:
       - SOFTMAX(input([2, 8], -3, 3), beta=1.0)
       - name: dead
         graph: SOFTMAX(input([2, 8], 0, 0), beta=1.0)
-        target: micro
       - name: huge
         graph: SOFTMAX(input([2, 8], -1e6, 1e6), beta=1.0)
         precisions: a16w8
@@ -148,6 +176,7 @@ ops:
     ports: {x: logits(1), y: "restricted(1 / 16, 127)"}
     version: by_type(x, 2)
     releases: [1.14.0, 1.14.0]
+    properties: {fixed_scale_misfit: y.range != none and y.range.min < -16}
     examples: LOG_SOFTMAX(input([2, 8], -3, 3))
 
   - op: y @ L2_NORMALIZATION(x)

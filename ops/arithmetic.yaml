@@ -33,6 +33,8 @@ ops:
       elementwise: true
       fuses_activation: true
       commutes_with_scale: channelwise([a, b, y])
+      keeps_sign: true
+      passes_mask: true
     examples:
       - ADD(input([2, 8]), input([2, 8], 0, 3))
       - name: zeros
@@ -71,6 +73,7 @@ ops:
         [] if a == b else [a, y] if not a.const and a.shape == y.shape
         else [b, y] if not b.const and b.shape == y.shape else []
       since: "[2, 17, 0] if y.format != none and broadcasts_above(4, a, b) else []"
+      keeps_sign: true
     examples: MUL(input([2, 8]), input([2, 8], 0, 3))
 
   - op: y @ DIV(a, b)
@@ -100,7 +103,7 @@ ops:
     ports: {a: incoming, b: incoming, y: "calibrated_above(max(a.scale, b.scale) ** 2 / 2 ** 11)"}
     version: by_type(y, 2)
     releases: [1.13.1, 2.5.0]
-    properties: {elementwise: true}
+    properties: {elementwise: true, never_negative: true}
     examples: SQUARED_DIFFERENCE(input([2, 8]), input([2, 8], 0, 3))
 
   # These two compare stored integers. Saturating an operand to the result's range changes nothing.
@@ -109,7 +112,11 @@ ops:
     ports: {y: calibrated, a: same_scale(y), b: same_scale(y)}
     version: 4 if y.dtype == int16 else 3 if broadcasts_above(4, a, b) else by_type(y, 2)
     releases: [1.14.0, 1.14.0, 2.3.0, 2.3.0]
-    properties: {elementwise: true, moves: "[a, b]", commutes_with_scale: "channelwise([a, b, y])"}
+    properties:
+      elementwise: true
+      moves: "[a, b]"
+      commutes_with_scale: "channelwise([a, b, y])"
+      picks_extreme: true
     examples: MAXIMUM(input([2, 8]), input([2, 8], -2, 2))
 
   - op: y @ MINIMUM(a, b)
@@ -117,7 +124,11 @@ ops:
     ports: {y: calibrated, a: same_scale(y), b: same_scale(y)}
     version: 4 if y.dtype == int16 else 3 if broadcasts_above(4, a, b) else by_type(y, 2)
     releases: [1.14.0, 1.14.0, 2.3.0, 2.3.0]
-    properties: {elementwise: true, moves: "[a, b]", commutes_with_scale: "channelwise([a, b, y])"}
+    properties:
+      elementwise: true
+      moves: "[a, b]"
+      commutes_with_scale: "channelwise([a, b, y])"
+      picks_extreme: true
     examples: MINIMUM(input([2, 8]), input([2, 8], -2, 2))
 
   - op: y @ BATCH_MATMUL(a, b)
@@ -145,5 +156,5 @@ ops:
         graph: BATCH_MATMUL(input([2, 8, 3]), random([2, 4, 8]), adj_x=true, adj_y=true)
       - name: two_batch_axes
         graph: BATCH_MATMUL(input([2, 3, 4, 8]), random([2, 3, 8, 5]))
-        recipe: dynamic
+        precisions: afw8
         min_sqnr: 40

@@ -2,12 +2,17 @@
 
 settings:
   micro_kernels: false  # Choose formats that TFLite Micro's stricter kernels get right.
+  allow_float: true
+  avoid_float: false
 
 properties:
   # The first release that runs it, where its kernel came with no new operator version.
   since: []
 
 functions:
+  # Whether a float kernel is a better choice than an integer one that is less exact.
+  prefers_float(): allow_float and not avoid_float
+
   # An operator's version in int8 and in int16.
   by_type(t, narrow, wide=none): wide if t.dtype == int16 else narrow if t.dtype == int8 else none
   from_release(t, narrow, wide): by_type(t, narrow, wide) or []

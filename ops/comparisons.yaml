@@ -94,13 +94,17 @@ ops:
     ports: {y: calibrated, a: same_scale(y), b: same_scale(y)}
     version: 3 if y.rank == 5 else none
     releases: [1.14.0, 1.14.0, 2.12.0, 2.12.0]
-    properties: {elementwise: condition.shape == a.shape, moves: "[a, b]"}
+    properties: {elementwise: condition.shape == a.shape, moves: "[a, b]", passes_mask: true}
     examples: SELECT(random([2, 8]) > 0, input([2, 8]), input([2, 8], 0, 3)) like [2, 8] as float32
 
   - op: y @ SELECT_V2(condition, a, b)
     ports: {y: calibrated, a: same_scale(y), b: same_scale(y)}
     releases: [2.2.0, 2.12.0]
-    properties: {elementwise: true, moves: "[a, b]", commutes_with_scale: "channelwise([a, b, y])"}
+    properties:
+      elementwise: true
+      moves: "[a, b]"
+      commutes_with_scale: "channelwise([a, b, y])"
+      passes_mask: true
     examples: SELECT_V2(random([8]) > 0, input([2, 8]), input([2, 1], 0, 3)) as float32
 
   - op: y @ WHERE(x)

@@ -35,7 +35,7 @@ ops:
       5 if y.dtype == uint4 else 4 if y.dtype == int4
       else 3 if y.format != none and y.format.axis != none else by_type(y, 1, 2)
     releases: [1.14.0, 1.15.0, 2.7.0, 2.21.0, 2.21.0, 2.21.0]
-    properties: {gives_range: not x.const}
+    properties: {gives_range: not x.const, keeps_sign: true}
     examples:
       - QUANTIZE(input([2, 8])) as format(int8, 1 / 127)
       - QUANTIZE(input([2, 8])) as format(int16, 1 / 32767)

@@ -17,6 +17,7 @@ ops:
       moves: "[x]"
       commutes_with_scale: "[x, y] if root.axis % x.rank != x.rank - 1 else []"
       weighted: x.const and x.size >= least_constant
+      looks_up_rows: true
     examples: GATHER(input([4, 3]), [2, 0, 2]) like [3, 3]
 
   - op: y @ GATHER_ND(x, indices)

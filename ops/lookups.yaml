@@ -30,6 +30,7 @@ ops:
       weighted: true
       int4_obstacle: obstacle_to_int4_table(w)
       since: from_release(y, none, [2, 21, 0])
+      looks_up_rows: true
     examples:
       - graph: EMBEDDING_LOOKUP(input([6], 0, 7, int32), random([8, 64]))
         settings: {allow_float: false}

@@ -19,7 +19,7 @@ ops:
     ports: {x: incoming, y: rescaled(x)}
     version: none if x.format == none else by_type(x, 2, 3)
     releases: [1.13.0, 2.4.0, 2.5.0, 2.6.0, 2.12.0]
-    properties: {elementwise: true, commutes_with_scale: "[x, y]"}
+    properties: {elementwise: true, commutes_with_scale: "[x, y]", never_negative: true}
     examples: ABS(input([2, 8], -2, 1))
 
   - op: y @ NEG(x)
@@ -35,7 +35,7 @@ ops:
     ports: {x: incoming, y: calibrated}
     version: by_type(x, 2, 2)
     releases: [1.7.0, 2.12.0]
-    properties: {elementwise: true}
+    properties: {elementwise: true, never_negative: true, exponentiates: true}
     examples: EXP(input([2, 8]))
 
   - op: y @ LOG(x)
@@ -49,17 +49,16 @@ ops:
     ports: {x: non_negative, y: calibrated}
     version: by_type(x, 2, 2)
     releases: [1.10.0, 2.21.0]
-    properties: {elementwise: true, magnifies: "[x]"}
+    properties: {elementwise: true, magnifies: "[x]", needs_non_negative: true}
     examples: SQRT(input([2, 8], 0.5, 4))
 
   - op: y @ RSQRT(x)
     ports: {x: non_negative, y: calibrated}
     check:
       - that: >-
-          f_x.dtype == int8 or compat or avoid_float or not allow_float
-          or range_of(x).min >= 256 * f_x.scale
+          f_x.dtype == int8 or compat or not prefers_float() or range_of(x).min >= 256 * f_x.scale
         skip: its operand comes too near zero for the int16 kernel's table
     version: by_type(x, 2, 3)
     releases: [1.10.0, 2.5.0, 2.15.0]
-    properties: {elementwise: true, magnifies: "[x]"}
+    properties: {elementwise: true, magnifies: "[x]", needs_non_negative: true}
     examples: RSQRT(input([2, 8], 0.5, 4))

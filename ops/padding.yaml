@@ -7,9 +7,7 @@ functions:
     - let:
         f: incoming(t, p)
         whole: range_of(root.y)
-        loses: >-
-          whole.max <= f.range.max + f.scale
-          and all([reader.kind == MAX_POOL_2D for reader in root.y.readers])
+        loses: whole.max <= f.range.max + f.scale and all(root.y.readers.takes_maximum)
       when: holds(f, whole) or absmax(whole) > 1e20 or loses
       value: f
     - value: calibrated(root.y, p)

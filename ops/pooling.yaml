@@ -28,7 +28,11 @@ ops:
     ports: {x: incoming, y: same_scale(x)}
     version: by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.3.0]
-    properties: {fuses_activation: true, moves: "[x]", commutes_with_scale: "[x, y]"}
+    properties:
+      fuses_activation: true
+      moves: "[x]"
+      commutes_with_scale: "[x, y]"
+      takes_maximum: true
     examples: >-
       MAX_POOL_2D(input([1, 4, 4, 2]), filter_height=2, filter_width=2, stride_h=2, stride_w=2)
       like [1, 2, 2, 2]

@@ -31,3 +31,17 @@ properties:
   magnifies: []
   # It takes a logarithm, as at the end of a signal's front end.
   compresses: false
+
+  never_negative: false  # Its result is never negative.
+  keeps_sign: false  # It gives no negative result from operands that have none.
+  needs_non_negative: false  # Its integer kernel fails on a negative `x`.
+  squashes: false  # It turns the scores `x` into probabilities.
+  exponentiates: false  # It raises e to the power of its operand.
+  compares_row: false  # Only each value's distance from its row's peak matters, times `beta`.
+  fixed_scale_misfit: false  # Its result's range does not suit its int8 kernel's fixed scale.
+  passes_mask: false  # A mask of hugely negative values in `a` or `b` reaches its result.
+  reshapes: false  # It gives `x` another shape, with the values in the same order.
+  joins: false  # It puts the operands `xs` side by side in one tensor.
+  looks_up_rows: false  # It copies the parts of a table that its indices name.
+  picks_extreme: false  # It takes the greater, or the lesser, of `a` and `b` at each place.
+  takes_maximum: false  # It takes the greatest value in each window of `x`.

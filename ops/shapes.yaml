@@ -4,7 +4,7 @@ ops:
   - op: y @ RESHAPE(x, shape?)
     ports: {x: incoming, y: same_scale(x)}
     releases: [1.5.0]
-    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])", reshapes: true}
     examples: RESHAPE(input([2, 6]), [3, 4]) like [3, 4]
 
   - op: y @ EXPAND_DIMS(x, axis)
@@ -16,7 +16,7 @@ ops:
   - op: y @ SQUEEZE(x)
     ports: {x: incoming, y: same_scale(x)}
     releases: [1.6.0, 2.5.0]
-    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])", reshapes: true}
     examples: SQUEEZE(input([2, 1, 6]), squeeze_dims=[1]) like [2, 6]
 
   - op: y @ TRANSPOSE(x, order)

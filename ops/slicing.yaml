@@ -5,7 +5,7 @@ ops:
     ports: {y: calibrated, xs: same_scale(y)}
     version: by_type(y, 2, 3)
     releases: [1.5.0, 1.14.0, 2.3.0, 2.14.0, 2.21.0, 2.23.0, 2.23.0]
-    properties: {moves: xs, commutes_with_scale: "channelwise([*xs, y])"}
+    properties: {moves: xs, commutes_with_scale: "channelwise([*xs, y])", joins: true}
     examples: CONCATENATION(input([2, 3]), input([2, 5], 0, 3), axis=1) like [2, 8]
 
   - op: y @ PACK(*xs)
@@ -15,6 +15,7 @@ ops:
     properties:
       moves: xs
       commutes_with_scale: "[*xs, y] if root.axis % y.rank != y.rank - 1 else []"
+      joins: true
     examples: PACK(input([6]), input([6], 0, 3), values_count=2) like [2, 6]
 
   - op: (*ys) @ SPLIT(axis, x)

@@ -3,7 +3,6 @@
 settings:
   only: []
   skip: []
-  allow_float: true
 
 rules:
   - rule: skip_by_name

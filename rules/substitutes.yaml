@@ -1,7 +1,5 @@
 # Where float is forbidden or slow, an operator with no integer kernel gives way to ones that have.
 
-settings:
-  avoid_float: false
 enabled: avoid_float or not allow_float
 
 functions:

@@ -54,6 +54,13 @@ def test_micro_runs_what_its_target_claims(kind, precision):
     assert sqnr(built, quantized(built, precision, "micro"), "micro") > 25
 
 
+@needs_micro
+@pytest.mark.parametrize("precision", INTEGER_TYPES)
+def test_micro_runs_a_softmax_whose_operand_is_always_zero(precision):
+    built = example("SOFTMAX(input([2, 8], 0, 0), beta=1.0)")
+    assert sqnr(built, quantized(built, precision, "micro"), "micro") > 25
+
+
 @needs_vela
 @pytest.mark.parametrize(("kind", "precision"), sorted(claims("ethos-u") - claims("micro")))
 def test_the_npu_takes_what_its_target_claims_beyond_micro(kind, precision):
