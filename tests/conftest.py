@@ -1,9 +1,19 @@
 import os
 
+import pytest
+
 from support.shared import SHARED, corpus
 
 
 def pytest_configure(config):
-    """Workers share one corpus, where each would otherwise prepare its own."""
-    if config.getoption("numprocesses", None) and SHARED.is_dir():
+    config.addinivalue_line("markers", "corpus: reads third-party files in ../shared")
+    # The first test to ask prepares the corpus. Where all workers will ask, they share one.
+    in_parallel = config.getoption("numprocesses", None)
+    if in_parallel and config.getoption("markexpr") == "corpus" and SHARED.is_dir():
         os.environ["QREWRITE_CORPUS"] = str(corpus())
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("corpus"):
+            item.add_marker(pytest.mark.skipif(not SHARED.is_dir(), reason="needs ../shared"))

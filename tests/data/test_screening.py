@@ -7,7 +7,8 @@ from qrewrite.ir.graph import Operator
 from qrewrite.numerics.format import Range
 from qrewrite.tflite.reader import read
 from support import tiny
-from support.shared import SHARED, needs_shared
+from support.hard_cases import BAD_SAMPLE, HARD_CASES
+from support.shared import files, needs_shared
 from support.tiny import constant, noise, real
 
 
@@ -122,10 +123,18 @@ def test_first_weights_are_found_behind_padding(factor):
     assert "suggest 0..1 or -1..1" in screened(pixels * factor, model)[1][0]
 
 
+@pytest.mark.parametrize("name", HARD_CASES)
+def test_only_the_cases_with_a_bad_sample_get_a_warning(name):
+    case, warnings = HARD_CASES[name](), []
+    load_samples(case.calibration, read(case.content), warn=warnings.append)
+    expected = [["sample", str(BAD_SAMPLE)]] if name.endswith("_sample") else []
+    assert [warning.split()[:2] for warning in warnings] == expected
+
+
 @needs_shared
-@pytest.mark.parametrize("case", sorted(SHARED.glob("cases/*/")), ids=lambda case: case.name)
-def test_only_the_cases_with_a_bad_sample_get_a_warning(case):
+@pytest.mark.parametrize("path", files("cases/*/model.tflite"))
+def test_only_the_third_party_cases_with_a_bad_sample_get_a_warning(path):
     warnings = []
-    load_samples(case / "calib.npz", read(case / "model.tflite"), warn=warnings.append)
-    expected = ["sample 11"] if case.name.endswith("_in_calibration") else []
+    load_samples(path.with_name("calib.npz"), read(path), warn=warnings.append)
+    expected = ["sample 11"] if path.parent.name.endswith("_in_calibration") else []
     assert [warning[:9] for warning in warnings] == expected

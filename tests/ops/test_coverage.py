@@ -1,52 +1,76 @@
-"""The entries, against the table of what the runtime's kernels do."""
+"""The entries, against the kernels of the installed runtime.
 
-import csv
-import re
-from functools import cache
+Examples show that what an entry claims exists. These tests show that it leaves nothing out.
+"""
 
 import pytest
+from ai_edge_litert.interpreter import Interpreter
 
-from support.entries import INTEGER_TYPES
-from support.examples import builtin
-from support.shared import SHARED, needs_shared
+from qrewrite.authoring.examples.building import saved
+from qrewrite.ir.constant import literal
+from qrewrite.numerics.format import affine
+from qrewrite.runtime.verification import check_runs
+from support import flat
+from support.entries import INTEGER_TYPES, example_of
+from support.examples import builtin, example, runner
 
-pytestmark = needs_shared
-
-# The table has integer kernels for these, though no entry lowers them.
-HANDLED_BY_RULES = {
-    "QUANTIZE": "every lowering inserts it",
-    "DEQUANTIZE": "every lowering inserts it",
-    "VAR_HANDLE": "it holds no values",
-    "DENSIFY": "its constant is written out in full",
+OPS = builtin().rules.ops
+IMAGE, VOLUME = "input([1, 2, 2, 2])", "input([1, 2, 2, 2, 2])"
+STRIDES = "stride_d=1, stride_h=1, stride_w=1"
+# Their entries claim no precision, and so have no example.
+FLOAT_ONLY = {
+    **dict.fromkeys(["CEIL", "COS", "FLOOR", "ROUND", "SIGN", "SIN", "SQUARE"], IMAGE),
+    **dict.fromkeys(["ADD_N", "ATAN2", "POW"], f"{IMAGE}, {IMAGE}"),
+    "CONV_3D": f"{VOLUME}, random([1, 1, 1, 2, 2]), {STRIDES}",
+    "CONV_3D_TRANSPOSE": f"[1, 2, 2, 2, 2], random([1, 1, 1, 2, 2]), {VOLUME}, {STRIDES}",
+    "CUMSUM": f"{IMAGE}, 1",
+    "L2_POOL_2D": f"{IMAGE}, filter_height=1, filter_width=1, stride_h=1, stride_w=1",
+    "LOCAL_RESPONSE_NORMALIZATION": f"{IMAGE}, radius=1, bias=1.0, alpha=1.0, beta=0.5",
+    "SEGMENT_SUM": "input([2, 2]), [0, 0]",
+    "ZEROS_LIKE": IMAGE,
 }
+UNCLAIMED = [
+    (kind, dtype)
+    for kind, entry in OPS.items()
+    for precision, dtype in INTEGER_TYPES.items()
+    if kind in FLOAT_ONLY or (entry.examples and builtin().catalogue.precisions(kind))
+    if precision not in builtin().catalogue.precisions(kind)
+]
 
 
-@cache
-def table():
-    with (SHARED / "reference" / "operators.tsv").open() as file:
-        *rows, _totals = csv.DictReader(file, delimiter="\t")
-    return {row["operator"]: row for row in rows}
+def is_registered(kind, version):
+    """Whether the runtime opens a file that lists this operator, and has none to run."""
+    model = flat.single(kind, [flat.tensor("y", [1])], version=version)
+    model.subgraphs[0].operators, model.subgraphs[0].inputs = [], [0]
+    try:
+        Interpreter(model_content=flat.pack(model))
+    except ValueError as error:
+        assert "Didn't find op for builtin opcode" in str(error)
+        return False
+    return True
 
 
-def test_every_row_has_an_entry():
-    assert table().keys() - builtin().rules.ops.keys() == set()
+def runs_as(model, dtype):
+    """With every real operand and result in that type."""
+    for tensor in model.graphs[0].tensors:
+        if tensor.dtype == "float32":
+            tensor.dtype, tensor.format = dtype, affine(dtype, 1 / 128)
+            tensor.data = tensor.data and literal(tensor.data.array().round(), dtype)
+    verdict = check_runs(runner(), saved(runner(), model), model, None, "cpu")
+    return verdict.ok and not verdict.doubt
 
 
-@pytest.mark.parametrize(("precision", "column"), INTEGER_TYPES.items())
-def test_entries_claim_exactly_the_kernels_that_exist(precision, column):
-    rows = {kind: row for kind, row in table().items() if kind not in HANDLED_BY_RULES}
-    claimed = {kind for kind in rows if precision in builtin().catalogue.precisions(kind)}
-    assert claimed == {kind for kind, row in rows.items() if row[column] == "yes"}
+@pytest.mark.parametrize(("kind", "dtype"), UNCLAIMED)
+def test_a_kernel_that_no_entry_claims_does_not_exist(kind, dtype):
+    built = example(f"{kind}({FLOAT_ONLY[kind]})") if kind in FLOAT_ONLY else example_of(kind)
+    assert not runs_as(built.model, dtype)
 
 
-def test_releases_are_the_runtimes():
-    for kind, row in table().items():
-        wanted = re.findall(r"(\d+)=(\S+)", row["min_runtime_by_version"])
-        releases = builtin().rules.ops[kind].releases
-        assert [releases[int(version) - 1] for version, _ in wanted] == [r for _, r in wanted], kind
+@pytest.mark.parametrize("dtype", INTEGER_TYPES.values())
+def test_a_kernel_that_exists_is_found(dtype):
+    assert runs_as(example_of("MAXIMUM").model, dtype)
 
 
-@pytest.mark.parametrize(("precision", "column"), INTEGER_TYPES.items())
-def test_micro_claims_only_kernels_that_exist(precision, column):
-    claimed = builtin().rules.targets["micro"].supports[precision]
-    assert [k for k in claimed if k in table() and table()[k][f"tflm_{column}"] != "yes"] == []
+def test_every_entry_and_its_latest_version_exist():
+    assert [k for k, entry in OPS.items() if not is_registered(k, len(entry.releases) or 1)] == []
+    assert not is_registered("ADD", 99)

@@ -11,6 +11,7 @@ from qrewrite.runtime.comparison import Reference
 from qrewrite.runtime.verification import check_runs
 from qrewrite.tflite.reader import read
 from support.applying import applied
+from support.command import CALIBRATION, EVALUATION, MODEL
 from support.entries import INTEGER_TYPES, example_of, operators, quantized, sqnr
 from support.examples import builtin, example, runner
 from support.shared import corpus, needs_shared
@@ -18,7 +19,8 @@ from support.shared import corpus, needs_shared
 needs_micro = pytest.mark.skipif(not find_spec("tflite_micro"), reason="needs the micro extra")
 needs_vela = pytest.mark.skipif(not find_spec("ethosu"), reason="needs the ethos-u extra")
 
-TINY_MODELS = ["resnet8", "dscnn_kws", "mobilenet_v1_vww"]
+THIRD_PARTY = ["resnet8", "dscnn_kws", "mobilenet_v1_vww"]
+TINY_MODELS = ["shapes", *(pytest.param(name, marks=needs_shared) for name in THIRD_PARTY)]
 # Both refuse the LSTM's example, which has the older, shorter list of operands. lstm_mnist serves.
 LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 
@@ -40,10 +42,17 @@ def vela(model):
     return {operator.split()[0] for operator in verdict.cpu_operators}
 
 
-def corpus_model(name, target, **settings):
-    with np.load(corpus() / name / "calib.npz") as arrays:
+def files_of(name):
+    """The model, its calibration samples and its evaluation samples."""
+    if name == "shapes":
+        return MODEL, CALIBRATION, EVALUATION
+    return [corpus() / name / file for file in ("model.tflite", "calib.npz", "eval.npz")]
+
+
+def whole_model(name, target, **settings):
+    path, calibration, _ = files_of(name)
+    with np.load(calibration) as arrays:
         data = {key: values[:32] for key, values in arrays.items()}
-    path = corpus() / name / "model.tflite"
     return applied(runner(), path, data=data, target=target, settings=settings)
 
 
@@ -88,23 +97,21 @@ def test_micro_never_gets_a_bias_that_it_would_misread():
     assert sqnr(built, quantized(built, "a16w8", "micro", bias_type="int32"), "micro") > 25
 
 
-@needs_shared
 @needs_micro
-@pytest.mark.parametrize("name", [*TINY_MODELS, "lstm_mnist"])
+@pytest.mark.parametrize("name", [*TINY_MODELS, pytest.param("lstm_mnist", marks=needs_shared)])
 def test_micro_scores_within_3_db_of_litert(name):
-    summary, path = corpus_model(name, "micro"), corpus() / name / "model.tflite"
+    summary, (path, _, evaluation) = whole_model(name, "micro"), files_of(name)
     assert summary.departures == []
     original, model = read(path.read_bytes()), read(summary.model)
-    samples = load_samples(corpus() / name / "eval.npz", original).take(24)
+    samples = load_samples(evaluation, original).take(24)
     reference, result = Reference(runner(), path, original, samples), saved(runner(), model)
     micro, litert = (reference.score(result, model, engine=e).sqnr for e in ("micro", "xnnpack"))
     assert micro > litert - 3
 
 
-@needs_shared
 @needs_vela
 @pytest.mark.parametrize("name", TINY_MODELS)
 def test_vela_leaves_nothing_on_the_cpu(name):
-    summary = corpus_model(name, "ethos-u", input_type="int8", output_type="int8")
+    summary = whole_model(name, "ethos-u", input_type="int8", output_type="int8")
     assert "vela" in summary.verified_on
     assert [warning for warning in summary.warnings if "Vela" in warning] == []

@@ -3,10 +3,10 @@ import shutil
 import pytest
 
 import qrewrite
+import scoring
 from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 from support.command import CALIBRATION, EVALUATION, MODEL
-from support.shared import judge, needs_shared
 from support.tiny import find
 
 HOSTILE = "</pre><img src=x onerror=\"document.title='run'\">{{7*7}} \\' #: [*]\n"
@@ -59,10 +59,9 @@ def test_the_clipped_layer_is_the_worst(comparison):
     assert min(comparison.ms_before, comparison.ms_after) > 0
 
 
-@needs_shared
-def test_the_score_is_that_of_the_independent_judge(folder, comparison):
-    judged = judge(folder / "float.tflite", folder / "int8.tflite", EVALUATION)
-    assert comparison.sqnr == pytest.approx(judged["sqnr_db"], abs=0.1)
+def test_the_score_is_that_of_the_independent_scorer(folder, comparison):
+    score = scoring.score(folder / "float.tflite", folder / "int8.tflite", EVALUATION)
+    assert comparison.sqnr == pytest.approx(score.sqnr_db, abs=0.1)
 
 
 def test_the_page_stands_alone_and_names_stay_text(folder, page):

@@ -10,7 +10,8 @@ from numpy.testing import assert_array_equal
 from qrewrite.pipeline.job import open_job
 from qrewrite.pipeline.trials import choose
 from qrewrite.tflite.writer import to_bytes
-from support import flat, oracle
+from support import flat, oracle, tiny
+from support.command import CALIBRATION, MODEL
 from support.examples import builtin, example, runner
 from support.shared import SHARED, corpus, needs_shared
 
@@ -34,19 +35,27 @@ def assert_same_dataflow(content, mode):
     assert oracle.dataflow(compat(content, **settings)) == oracle.dataflow(theirs)
 
 
-@needs_shared
-@pytest.mark.parametrize(
-    "name", ["resnet8", "dscnn_kws", "mobilenet_v1_vww", "iris_landmark", "lstm_mnist"]
-)
-def test_real_models_give_the_same_bits(name):
-    [samples] = np.load(corpus() / name / "calib.npz").values()
-    original = (corpus() / name / "model.tflite").read_bytes()
+def assert_same_bits(original, samples):
     content = oracle.calibrated(original, [[sample] for sample in samples[:4]])
     ours, theirs = compat(content), oracle.quantized(content)
     assert oracle.dataflow(ours) == oracle.dataflow(theirs)
     for sample in samples[4:8]:
         for found, wanted in zip(flat.run(ours, sample), flat.run(theirs, sample), strict=True):
             assert_array_equal(found, wanted, strict=True)
+
+
+def test_a_trained_model_gives_the_same_bits():
+    [samples] = np.load(CALIBRATION).values()
+    assert_same_bits(MODEL.read_bytes(), samples)
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "name", ["resnet8", "dscnn_kws", "mobilenet_v1_vww", "iris_landmark", "lstm_mnist"]
+)
+def test_real_models_give_the_same_bits(name):
+    [samples] = np.load(corpus() / name / "calib.npz").values()
+    assert_same_bits((corpus() / name / "model.tflite").read_bytes(), samples)
 
 
 # Of the others in that folder the C++ refuses some, and shows a defect on the rest.
@@ -149,6 +158,28 @@ def with_ranges(built):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("QREWRITE_SEEDS", "24"))))
 def test_random_graphs(seed):
     assert_same_dataflow(with_ranges(random_graph(seed)), list(MODES)[seed % len(MODES)])
+
+
+@pytest.mark.parametrize("mode", ["int8", "int16"])
+@pytest.mark.parametrize(
+    "graph",
+    [
+        "ARG_MAX(x, 1, output_type=INT32) as int32",
+        "BROADCAST_TO(x, [3, 2, 4])",
+        "GATHER_ND(x, [[1], [0]])",
+        "PACK(x, TANH(x), values_count=2)",
+        "RESHAPE(ADD(x, input([2, 4])), [8])",
+        "SPLIT(1, x, num_splits=2, results=2)",
+        "TANH(SIN(TANH(x)))",
+        "UNPACK(x, num=2, results=2)",
+    ],
+)
+def test_operators_that_the_random_graphs_lack(graph, mode):
+    assert_same_dataflow(with_ranges(example(graph, x="input([2, 4], -2, 3)")), mode)
+
+
+def test_the_fused_lstm():
+    assert_same_bits(to_bytes(tiny.lstm()), tiny.noise(8, 1, 6, 4))
 
 
 def test_one_scale_for_all_channels():

@@ -5,8 +5,8 @@ from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 from support import tiny
 from support.examples import example
+from support.hard_cases import layers_in_branches
 from support.running import operators, quantized, result_types, sqnr
-from support.shared import SHARED, needs_shared
 
 LOOP = "cond_subgraph_index=1, body_subgraph_index=2"
 CARRIED = {"h": "input([2, 8])", "c": "input([2, 8])", "turn": "input([], dtype=int32)"}
@@ -21,12 +21,10 @@ def reasons(summary):
     return {each.kind: each.reason for each in summary.departures}
 
 
-@needs_shared
 def test_layers_inside_branches():
-    case = SHARED / "cases" / "if_branches"
-    original = (case / "model.tflite").read_bytes()
-    result = quantized(original, case / "calib.npz", "int8", allow_float=False).model
-    assert sqnr(original, result, dict(np.load(case / "eval.npz")), "serving_default") > 26
+    case = layers_in_branches()
+    result = quantized(case.content, case.calibration, "int8", allow_float=False).model
+    assert sqnr(case.content, result, case.evaluation) > 30
 
 
 @pytest.mark.parametrize("precision, dtype", [("a8w8", "int8"), ("a16w8", "int16")])

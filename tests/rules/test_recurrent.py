@@ -3,10 +3,11 @@ import itertools
 import numpy as np
 import pytest
 
+import scoring
 from support import flat
 from support.examples import example
 from support.running import quantized, result_types, sqnr
-from support.shared import SHARED, corpus, judge, needs_shared
+from support.shared import SHARED, corpus, needs_shared
 
 SEQUENCE = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 
@@ -81,9 +82,8 @@ def test_tflite_micro_runs_the_integer_lstm():
 
 @needs_shared
 @pytest.mark.parametrize("name, least", [("lstm_mnist", 41.8), ("fused_lstm", 30)])
-def test_real_models(name, least, tmp_path):
+def test_real_models(name, least):
     folder = corpus() / name if name == "lstm_mnist" else SHARED / "cases" / name
-    result = tmp_path / "result.tflite"
     summary = quantized(folder / "model.tflite", folder / "calib.npz", "int8", allow_float=False)
-    result.write_bytes(summary.model)
-    assert judge(folder / "model.tflite", result, folder / "eval.npz")["sqnr_db"] >= least
+    score = scoring.score(folder / "model.tflite", summary.model, folder / "eval.npz")
+    assert score.sqnr_db >= least

@@ -3,11 +3,13 @@
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
+from qrewrite.pipeline.departures import precision_of
 from qrewrite.tflite.reader import read
 
 from .applying import applied
 from .examples import runner
 
+LAYERS = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "UNIDIRECTIONAL_SEQUENCE_LSTM"}
 RESOLVERS = [OpResolverType.AUTO, OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES]
 
 
@@ -22,6 +24,11 @@ def operators(content):
 
 def result_types(content, kind):
     return [op.outputs[0].dtype for op in operators(content) if op.kind == kind]
+
+
+def float_layers(content):
+    layers = [op for op in operators(content) if op.kind in LAYERS]
+    return [op.name for op in layers if precision_of(op) not in ("int8", "int16")]
 
 
 def stream(content, data, resolver=RESOLVERS[0], key=None):

@@ -1,7 +1,6 @@
-"""The reference material beside the checkout. Tests that use it skip where it is absent."""
+"""Third-party models, in ../shared beside the checkout. Tests on them are marked `corpus`."""
 
 import atexit
-import json
 import os
 import shutil
 import subprocess
@@ -14,13 +13,14 @@ import pytest
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs ../shared")
+needs_shared = pytest.mark.corpus
 
 
-def judge(original, quantized, samples, xnnpack=True):
-    """The scores of ../shared/judge.py, which shares no code with the project."""
-    flags = [] if xnnpack else ["--no-xnnpack"]
-    return json.loads(_run(SHARED / "judge.py", original, quantized, samples, *flags))
+def files(pattern):
+    """The paths that match, as parameters. With none there, one stands in to be seen skipping."""
+    paths = sorted(SHARED.glob(pattern))
+    named = [pytest.param(p, id=p.parent.name if p.stem == "model" else p.stem) for p in paths]
+    return named or [pytest.param(SHARED / pattern, id=pattern)]
 
 
 @cache
@@ -30,11 +30,7 @@ def corpus():
         return Path(prepared)
     folder = Path(tempfile.mkdtemp(prefix="qrewrite-corpus-"))
     atexit.register(shutil.rmtree, folder)
-    _run(SHARED / "corpus" / "prepare.py", folder)
+    command = [sys.executable, SHARED / "corpus" / "prepare.py", folder]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, f"prepare.py ended with {done.returncode}:\n{done.stderr}"
     return folder
-
-
-def _run(script, *arguments):
-    done = subprocess.run([sys.executable, script, *arguments], capture_output=True, text=True)
-    assert done.returncode == 0, f"{script.name} ended with {done.returncode}:\n{done.stderr}"
-    return done.stdout

@@ -13,51 +13,71 @@ from qrewrite.tflite import source, writer
 from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 from support import flat
+from support.examples import example
 from support.flat import schema
-from support.shared import SHARED, needs_shared
+from support.hard_cases import HARD_CASES
+from support.shared import SHARED, files, needs_shared
 
-RUNNABLE = sorted([*SHARED.glob("corpus/models/*.tflite"), *SHARED.glob("cases/*/model.tflite")])
-CALIBRATED = sorted(SHARED.glob("corpus/calibrated/*.tflite"))
+CPU = flat.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+RUNNABLE = [*files("corpus/models/*.tflite"), *files("cases/*/model.tflite")]
+CALIBRATED = files("corpus/calibrated/*.tflite")
 
 
 def rewritten(model):
     return flat.unpack(to_bytes(read(flat.pack(model))))
 
 
-def name(path):
-    return path.parent.name if path.stem == "model" else path.stem
-
-
-@needs_shared
-@pytest.mark.parametrize("path", RUNNABLE, ids=name)
-def test_real_models_give_the_same_outputs(path):
-    expected = [output.tobytes() for output in flat.run(path.read_bytes())]
+def assert_same_outputs(original):
+    expected = [output.tobytes() for output in flat.run(original)]
     for force_offsets in False, True:
-        content = to_bytes(read(path), force_offsets)
+        content = to_bytes(read(original), force_offsets)
         assert [output.tobytes() for output in flat.run(content)] == expected
 
 
-@needs_shared
-@pytest.mark.parametrize("path", RUNNABLE + CALIBRATED, ids=name)
-def test_real_models_keep_their_text_and_settle(path):
-    model = read(path)
+def assert_same_text_and_settled(model):
     content = to_bytes(model)
     again = read(content)
     assert render(again) == render(model)
     assert to_bytes(again) == content == to_bytes(read(to_bytes(model, force_offsets=True)))
 
 
+@pytest.mark.parametrize("name", HARD_CASES)
+def test_the_hard_cases_survive(name):
+    content = flat.pack(flat.unpack(HARD_CASES[name]().content))  # As another writer lays it out.
+    assert_same_outputs(content)
+    assert_same_text_and_settled(read(content))
+
+
 @needs_shared
+@pytest.mark.parametrize("path", RUNNABLE)
+def test_real_models_give_the_same_outputs(path):
+    assert_same_outputs(path.read_bytes())
+
+
+@needs_shared
+@pytest.mark.parametrize("path", RUNNABLE + CALIBRATED)
+def test_real_models_keep_their_text_and_settle(path):
+    assert_same_text_and_settled(read(path))
+
+
 def test_densifying_gives_what_the_runtime_does():
+    built = example("DENSIFY(sparse(random([4, 6]) * [1, 0, 0, 1, 0, 1])) like [4, 6]")
+    [node] = built.model.graphs[0].operators
+    [expected] = flat.run(built.content, resolver=CPU)
+    assert node.inputs[0].data.is_sparse and np.count_nonzero(expected) == 12
+    assert_array_equal(densified(node.inputs[0].data).array(), expected)
+
+
+@needs_shared
+def test_densifying_a_real_model_gives_what_the_runtime_does():
     model = read(SHARED / "corpus/models/blazeface_sparse.tflite")
     graph = model.graphs[0]
     dense = [node for node in graph.operators if node.kind == "DENSIFY"]
     widened = [next(iter(node.outputs[0].readers)).outputs[0] for node in dense]
     exposed = flat.unpack(to_bytes(model))
     exposed.subgraphs[0].outputs = [list(graph.tensors).index(tensor) for tensor in widened]
-    cpu = flat.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     assert dense
-    for node, expected in zip(dense, flat.run(flat.pack(exposed), resolver=cpu), strict=True):
+    for node, expected in zip(dense, flat.run(flat.pack(exposed), resolver=CPU), strict=True):
         data = densified(node.inputs[0].data)
         assert node.inputs[0].data.is_sparse and not data.is_sparse
         assert_array_equal(decoded(data, None).array(), expected)

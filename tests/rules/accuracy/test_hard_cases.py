@@ -1,85 +1,86 @@
-"""The models of ../shared, with default flags, scored by its judge on data that we never see."""
+"""The hard cases with default flags, scored apart from the engine on samples that it never saw."""
 
+import io
 import zipfile
+from functools import cache
 
 import numpy as np
 import pytest
 
-from qrewrite.pipeline.departures import precision_of
+import scoring
+from support import flat
 from support.applying import applied
 from support.examples import runner
-from support.running import RESOLVERS, operators, stream
-from support.shared import SHARED, corpus, judge, needs_shared
+from support.hard_cases import BAD_SAMPLE, HARD_CASES, LABELS, METADATA
+from support.running import float_layers, quantized
 
-pytestmark = needs_shared
-
-LAYERS = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "UNIDIRECTIONAL_SEQUENCE_LSTM"}
-CASES = {
-    "channel_spread": 30,
-    "dead_branch": 30,
-    "detect_head_concat": 35,
-    "dynamic_size": 30,
-    "fused_lstm": 30,
-    "if_branches": 26,
-    "int_ids_tied_embedding": 30,
-    "layer_norm": 25,
-    "log_spectrum": 30,
-    "metadata_and_labels": 30,
-    "nan_in_calibration": 33,
-    "outlier_in_calibration": 33,
-    "pad_lowest_maxpool": 30,
-    "padding_mask_1e9": 26,
-    "shared_bias": 35,
-    "tiny_weights_big_bias": 35,
+LEAST_DB = {
+    "attached_labels": 35,
+    "boxes_beside_scores": 35,
+    "branch_that_never_fires": 33,
+    "free_image_size": 35,
+    "layers_in_branches": 35,
+    "logarithm_of_energies": 35,
+    "lowest_float_padding": 35,
+    "nan_sample": 35,
+    "normalization_of_quiet_rows": 27,
+    "one_bias_at_two_scales": 35,
+    "padding_mask": 35,
+    "sequence_lstm": 35,
+    "tied_embedding": 33,
+    "uneven_channels": 35,
+    "unscaled_sample": 35,
+    "vanishing_weights": 35,
 }
-# The small ones. benchmarks/accuracy.py has the rest.
-CORPUS = {"resnet8": 27.5, "dscnn_kws": 30.5, "dscnn_kws_hybrid": 26.8, "mobilenet_v1_vww": 33.5}
+FLOAT_LAYERS = {"logarithm_of_energies": 3}  # Those before the logarithm.
 
 
-def quantize(folder, output):
-    summary = applied(runner(), folder / "model.tflite", data=folder / "calib.npz")
-    output.write_bytes(summary.model)
-    return summary
+@cache
+def summary_of(name):
+    case = HARD_CASES[name]()
+    return applied(runner(), case.content, data=case.calibration)
 
 
-def float_layers(content):
-    layers = [op for op in operators(content) if op.kind in LAYERS]
-    return [op.name for op in layers if precision_of(op) not in ("int8", "int16")]
-
-
-@pytest.mark.parametrize(("name", "least"), CASES.items())
-def test_a_hard_case_reaches_its_figure(name, least, tmp_path):
-    folder, output = SHARED / "cases" / name, tmp_path / "result.tflite"
-    summary = quantize(folder, output)
+@pytest.mark.parametrize("name", HARD_CASES)
+def test_a_hard_case_reaches_its_figure(name):
+    case, summary = HARD_CASES[name](), summary_of(name)
     for xnnpack in True, False:
-        scores = judge(folder / "model.tflite", output, folder / "eval.npz", xnnpack)
-        assert scores["sqnr_db"] >= least
-    assert len(float_layers(summary.model)) <= (3 if name == "log_spectrum" else 0)
-    assert any("sample 11" in each for each in summary.warnings) == name.endswith("calibration")
-    assert zipfile.is_zipfile(output) == (name == "metadata_and_labels")
+        score = scoring.score(case.content, summary.model, case.evaluation, xnnpack)
+        assert score.sqnr_db >= LEAST_DB[name]
+    assert len(float_layers(summary.model)) <= FLOAT_LAYERS.get(name, 0)
+    is_warned = any(f"sample {BAD_SAMPLE} " in warning for warning in summary.warnings)
+    assert is_warned == name.endswith("_sample")
+    assert zipfile.is_zipfile(io.BytesIO(summary.model)) == (name == "attached_labels")
 
 
-@pytest.mark.parametrize("resolver", RESOLVERS)
-def test_boxes_and_scores_both_survive_in_one_output(resolver, tmp_path):
-    folder = SHARED / "cases" / "detect_head_concat"
-    result, data = quantize(folder, tmp_path / "result").model, dict(np.load(folder / "eval.npz"))
-    original = (folder / "model.tflite").read_bytes()
-    wanted, found = (stream(each, data, resolver, "serving_default") for each in (original, result))
+@pytest.mark.parametrize(
+    "name",
+    ["logarithm_of_energies", "normalization_of_quiet_rows", "padding_mask", "uneven_channels"],
+)
+def test_plain_ranges_miss_the_figure(name):
+    """Or the case would not be hard. The others need no accuracy rule, or spoil only a part."""
+    case = HARD_CASES[name]()
+    plain = quantized(case.content, case.calibration, "compat").model
+    assert scoring.score(case.content, plain, case.evaluation).sqnr_db < LEAST_DB[name]
+
+
+@pytest.mark.parametrize("xnnpack", [True, False])
+def test_boxes_and_scores_both_survive_in_one_output(xnnpack):
+    case, result = HARD_CASES["boxes_beside_scores"](), summary_of("boxes_beside_scores").model
+    [wanted] = scoring.outputs(case.content, case.evaluation).values()
+    [found] = scoring.outputs(result, case.evaluation, xnnpack).values()
     for part in np.s_[..., :4], np.s_[..., 4:]:
-        assert np.sum(wanted[part] ** 2) > 10**3.5 * np.sum((wanted - found)[part] ** 2)
+        assert scoring.sqnr_db(wanted[part], found[part]) > 35
 
 
-@pytest.mark.parametrize(("name", "least"), CORPUS.items())
-def test_a_real_model_reaches_its_figure_in_int8(name, least, tmp_path):
-    folder, output = corpus() / name, tmp_path / "result.tflite"
-    summary = quantize(folder, output)
-    assert summary.operators.keys() == {"int8", "conversion"}
-    assert judge(folder / "model.tflite", output, folder / "eval.npz")["sqnr_db"] >= least
+def test_metadata_and_labels_are_carried_over():
+    result = summary_of("attached_labels").model
+    model = flat.unpack(result)
+    entries = {each.name: model.buffers[each.buffer].data.tobytes() for each in model.metadata}
+    assert entries[b"TFLITE_METADATA"] == METADATA
+    assert zipfile.ZipFile(io.BytesIO(result)).read("labels.txt") == LABELS
 
 
-@pytest.mark.parametrize("name", ["blazeface_sparse", "selfie_custom_op", "basic_pitch"])
-def test_an_awkward_file_is_quantized_as_it_ships(name):
-    data = {key: values[:2] for key, values in np.load(corpus() / name / "calib.npz").items()}
-    summary = applied(runner(), corpus() / name / "model.tflite", data=data, recipe="compat")
-    assert "xnnpack" in summary.verified_on
-    assert float_layers(summary.model) == []
+def test_a_free_size_stays_free():
+    graph = flat.unpack(summary_of("free_image_size").model).subgraphs[0]
+    assert graph.tensors[graph.inputs[0]].shapeSignature.tolist() == [1, -1, -1, 3]
