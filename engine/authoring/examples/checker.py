@@ -16,6 +16,7 @@ from ...pipeline.measuring import Measurer
 from ...pipeline.phases import Outcome, Pipeline
 from ...rewrite.catalogue import is_integer
 from ...rewrite.compiling.program import PRECISION, REASON, Program
+from ...rewrite.frame import Context
 from ...runtime.comparison import Reference
 from ...runtime.runner import Runner
 from ...runtime.verification import check_runs
@@ -23,7 +24,7 @@ from .building import build, saved
 from .conditions import Misses
 from .listing import NamedExample
 from .properties import disproved
-from .snapshots import section
+from .snapshots import FORMAT_LINE, property_lines, section
 
 EXACT_SQNR = 80.0  # What float arithmetic in another order still reaches.
 USUAL_SQNR, SQNR_PER_BIT = 25.0, 3.5  # With 8 bits, and how much less for each bit fewer.
@@ -77,7 +78,7 @@ class _Run:
         else:
             if expected:
                 self._fail(f"it did not stop with the error `{expected}`")
-        self._trial.snapshot = "\n".join(self._sections)
+        self._trial.snapshot = FORMAT_LINE + "\n".join(self._sections)
         return self._trial
 
     @cached_property
@@ -128,13 +129,16 @@ class _Run:
 
     def _try_entry(self, entry: Entry) -> None:
         kind, example = self._case.subject, self._example
-        if not any(op.kind == kind for graph in self._model.graphs for op in graph.operators):
+        operators = (op for graph in self._model.graphs for op in graph.operators)
+        if not (operator := next((op for op in operators if op.kind == kind), None)):
             self._fail(f"the example has no {kind}")
             return
-        self._sections.append(section("before", self._model))
+        usual = self._configure()
+        context = Context(self._program, self._model, usual.settings, usual.target)
+        self._sections.append(section("before", self._model) + property_lines(context, operator))
         if example.runs and example.fires:
             self._trial.problems += disproved(self._program, self._runner, self._built, kind)
-        claimed = self._program.precisions_on(kind, self._configure().target)
+        claimed = self._program.precisions_on(kind, usual.target)
         is_chosen = example.recipe or PRECISION in example.settings
         precisions = [*(example.precisions or ([] if is_chosen else claimed))]
         for precision in precisions or [""]:

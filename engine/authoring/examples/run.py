@@ -18,7 +18,7 @@ from ...runtime.runner import Runner
 from .checker import ExampleChecker, ExampleReport
 from .conditions import unrefuted
 from .listing import NamedExample, cases
-from .snapshots import SUFFIX, alike
+from .snapshots import SUFFIX, alike, in_format_of
 
 PASSED, WRITTEN, FAILED, REMOVED = "passed", "written", "failed", "removed"
 
@@ -105,7 +105,8 @@ def _compared(
     if folder and not problems:
         path = folder / f"{case.name}{SUFFIX}"
         stored = path.read_text("utf-8-sig", "replace") if path.exists() else ""
-        if alike(stored, trial.snapshot):
+        found = trial.snapshot if update else in_format_of(stored, trial.snapshot)
+        if alike(stored, found):
             pass
         elif update:
             folder.mkdir(parents=True, exist_ok=True)
@@ -113,7 +114,7 @@ def _compared(
                 draft.write_text(trial.snapshot, "utf-8", newline="\n")
             status = WRITTEN
         else:
-            status, problems = FAILED, [_difference(path, stored, trial.snapshot)]
+            status, problems = FAILED, [_difference(path, stored, found)]
     return ExampleResult(case.name, status, case.place, problems, trial.sqnr)
 
 

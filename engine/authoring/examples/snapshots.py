@@ -3,12 +3,21 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
+from ...errors import QRewriteError
+from ...ir.constant import literal
+from ...ir.graph import Graph, Operator, Tensor
 from ...ir.model import Model
-from ...ir.text import quote, render
+from ...ir.text import INLINE_VALUES, describe, quote, render
+from ...rewrite.frame import Context, Miss, Value
 from ...rewrite.values import show
 
 SUFFIX = ".snap"
+FORMAT_LINE = "# snapshot format 2\n"
 
+# What a snapshot with no format line lacks.
+_SINCE_FORMAT_2 = re.compile(rf"^{FORMAT_LINE}|^  (property|marked) .*\n| sum=[^ >]+(?=>)", re.M)
 # Formats, ranges and constants' values: what follows from a calibration.
 _MEASURED = re.compile(r"(\{.*?\}|(?<= = )[<\[]-?\d.*)")
 _NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)")
@@ -16,17 +25,52 @@ _NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)")
 
 def section(title: str, model: Model, with_notes: bool = False) -> str:
     """`with_notes` adds the settings and marks that rules have left on the graph."""
-    notes = "".join(f"  note {note}\n" for note in _notes(model)) if with_notes else ""
+    notes = "".join(f"  {line}\n" for line in _notes(model)) if with_notes else ""
     return f"# {title}\n{render(Model(model.graphs), exact=False)}{notes}"
+
+
+def property_lines(context: Context, operator: Operator) -> str:
+    """What the operator's entry says of it."""
+    entry = context.program.rules.ops[operator.kind]
+    flags = {"commutative": entry.commutative, "stateful": entry.stateful}
+    shown = {name: "true" for name, is_set in flags.items() if is_set}
+    for name in entry.properties:
+        try:
+            shown[name] = _shown(context.program.property(context, operator, name), context.model)
+        except (Miss, QRewriteError):  # It may be meant for a quantized operator alone.
+            shown[name] = "undefined here"
+    return "".join(f"  property {name}: {value}\n" for name, value in sorted(shown.items()))
+
+
+def _shown(value: Value, model: Model) -> str:
+    match value:
+        case tuple():
+            return f"[{', '.join(_shown(item, model) for item in value)}]"
+        case Tensor():
+            return quote(value.name)
+        case Graph():
+            return f"graph {model.graphs.index(value)}"
+    return " ".join(show(value).split())
 
 
 def _notes(model: Model) -> Iterator[str]:
     for graph in model.graphs:
         owners = [(op.name, op.settings) for op in graph.operators]
         for name, notes in owners + [(tensor.name, tensor.marks) for tensor in graph.tensors]:
-            shown = [f"{key}={show(v)}" for key, v in sorted(notes.items()) if v is not None]
-            if shown:
-                yield f"{quote(name)}: {', '.join(shown)}"
+            given = {key: value for key, value in sorted(notes.items()) if value is not None}
+            if given:
+                yield f"note {quote(name)}: {', '.join(f'{k}={show(v)}' for k, v in given.items())}"
+            for key, value in given.items():
+                if isinstance(value, np.ndarray) and value.size > INLINE_VALUES:
+                    value = Tensor(name, "float32", value.shape, data=literal(value, "float32"))
+                if isinstance(value, Tensor) and value.data:
+                    yield f"marked {key} {describe(value, exact=False)}"
+
+
+def in_format_of(stored: str, snapshot: str) -> str:
+    """The snapshot without the details that the stored one is too old to have."""
+    is_current = not stored or stored.startswith(FORMAT_LINE)
+    return snapshot if is_current else _SINCE_FORMAT_2.sub("", snapshot)
 
 
 def alike(one: str, other: str) -> bool:

@@ -14,6 +14,22 @@ SQUARE = "MUL(a, a)", "replace: SQUARE(a)"
 FIRING = "examples: {let: {x: 'input([4])'}, graph: 'MUL(x, x)'}"
 BINARY = "ports: {a: incoming, b: incoming, y: calibrated}"
 UNARY = "ports: {x: incoming, y: calibrated}"
+# As commit 74e3251 saved it.
+FIRST_FORMAT = """\
+# before
+graph 0
+  input x: float32[16]
+  const mul/b: float32[16] = <-0.89..0.628>
+  mul: float32[16] = MUL(x, mul/b)
+  output mul
+
+# a8w8
+graph 0
+  input x: float32[16]
+  const mul/b: float32[16] = <-0.89..0.628>
+  mul: float32[16] = MUL(x, mul/b)
+  output mul
+"""
 
 
 def entry(signature, graph, *lines):
@@ -49,6 +65,48 @@ def test_snapshots_are_written_compared_and_retired(tmp_path):
     renamed = text.replace("rule: r", "rule: s")
     assert statuses(renamed, update=True)[0] == [("s", "written"), ("r", "removed")]
     assert [path.name for path in snapshot.parent.iterdir()] == ["s.snap"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "claim"), [("RELU", "commutes_with_scale: [x, y]"), ("TANH", "flat_below: -6")]
+)
+def test_removing_a_property_changes_the_snapshot(tmp_path, kind, claim):
+    def result(claims, **options):
+        lines = "quantizable: false", "reason: none", f"properties: {{{claims}}}"
+        text = entry(f"y @ {kind}(x)", f"{kind}(input([2, 8]))", *lines)
+        [only] = qrewrite.run_examples(write(tmp_path, text), **options)
+        return only
+
+    assert result(claim, update=True).status == "written"
+    assert f"-  property {claim.partition(' ')[0]} " in result("").problems[0]
+
+
+def test_a_snapshot_shows_the_values_of_a_constant_in_a_mark(tmp_path):
+    def result(value, **options):
+        example = "examples: 'MUL(input([16]), random([16]))'"
+        marking = rule("MUL(a, c @ const)", f"set: {{c.kept: '{value}'}}", example)
+        text = rules(marking.replace("set:", "when: c.kept == none\n    set:"))
+        path = write(tmp_path, "marks: {kept: none}\n" + text)
+        [only] = qrewrite.run_examples(path, **options)
+        return only
+
+    assert result("c * 1", update=True).status == "written"
+    assert "+  marked kept" in result("c * c").problems[0]
+
+
+def test_a_snapshot_of_the_first_format_still_holds_until_it_is_updated(tmp_path):
+    def status(**options):
+        return qrewrite.run_examples(path, **options)[0].status
+
+    lines = "quantizable: false", "reason: none", "properties: {elementwise: true}"
+    path = write(tmp_path, entry("y @ MUL(a, b)", "MUL(input([16]), random([16]))", *lines))
+    snapshot = tmp_path / "rules.snapshots/MUL.snap"
+    snapshot.parent.mkdir()
+    snapshot.write_text(FIRST_FORMAT.replace("[16]", "[17]"))
+    assert status() == "failed"
+    snapshot.write_text(FIRST_FORMAT)
+    assert [status(), status(update=True), status()] == ["passed", "written", "passed"]
+    assert "property elementwise: true" in snapshot.read_text()
 
 
 def test_a_failing_example_is_never_snapshotted(tmp_path):
