@@ -53,7 +53,8 @@ if TYPE_CHECKING:
     from .pipeline.layer_errors import Layer
     from .pipeline.summary import Summary
     from .pipeline.tuning.tune import tune
-    from .review.compare import Comparison, compare
+    from .review.compare import compare
+    from .review.comparison import Comparison
     from .review.diff import Change, diff
     from .review.show import show
     from .runtime.comparison import OutputScore
@@ -64,7 +65,8 @@ else:
         "pipeline.calibrate": ["Calibration", "calibrate"],
         "pipeline.departures": ["Departure"],
         "authoring.check": ["CheckResult", "Mistake", "check"],
-        "review.compare": ["Comparison", "compare"],
+        "review.compare": ["compare"],
+        "review.comparison": ["Comparison"],
         "pipeline.layer_errors": ["Layer"],
         "review.diff": ["Change", "diff"],
         "authoring.explain": ["Explanation", "explain"],

@@ -48,3 +48,12 @@ subgraphs:
   - subgraph
   - then_subgraph_index
   - update_computation_subgraph_index
+
+# The options that hold a subgraph which runs again and again, perhaps without end.
+loop_bodies: [body_subgraph_index]
+
+# The flags that put a sequence's steps before its batch.
+steps_first: [time_major]
+
+# The options that name a further step, which an operator applies to its result.
+fused_steps: [fused_activation_function]

@@ -2,15 +2,17 @@
 
 import ast
 import re
+from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
-from qrewrite.tflite.schema import OPERATORS
+from qrewrite.tflite.schema import OPERATORS, option_defaults
 
 ENGINE = Path(__file__).parents[1] / "engine"
-LAYERS = [
+ROWS = [
     "errors",
     "numerics",
     "ir",
@@ -20,11 +22,13 @@ LAYERS = [
     "data",
     "runtime",
     "pipeline",
-    "review",
-    "authoring",
+    "review authoring",
     "cli",
 ]
 NAMEABLE = {"QUANTIZE", "DEQUANTIZE", "CUSTOM"}
+OPTIONS = {option for kind in OPERATORS for option in option_defaults(kind)}
+OWN_OPTIONS = {"custom_code", "custom_options", "index"}  # The IR's, for CUSTOM and for ports.
+HOMONYMS = {"output_type", "block_size"}  # A flag, and a field of a tensor's quantization.
 SOURCES = {path.relative_to(ENGINE): path.read_text() for path in sorted(ENGINE.rglob("*.py"))}
 
 
@@ -41,9 +45,39 @@ def imports(path, text):
 
 def upward_imports(path, text):
     layer = path.parts[0].removesuffix(".py")
-    allowed = LAYERS if layer.startswith("__") else LAYERS[: LAYERS.index(layer) + 1]
+    rows = [row.split() for row in ROWS]
+    above = rows if layer.startswith("__") else rows[: [layer in row for row in rows].index(True)]
+    allowed = {layer, *(package for row in above for package in row)}
     own = (name for name, _ in imports(path, text) if name.startswith("qrewrite."))
     return [name for name in own if name.split(".")[1] not in allowed]
+
+
+def circle(sources):
+    """Files that import each other, even inside a function or only for their types."""
+    modules = {
+        ".".join(["qrewrite", *path.with_suffix("").parts]).removesuffix(".__init__"): path
+        for path in sources
+    }
+    needs = {
+        module: {
+            name if name in modules else name.rpartition(".")[0]
+            for name, _ in imports(path, sources[path])
+        }
+        - {module}
+        for module, path in modules.items()
+    }
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return []
+
+
+def named_options(text):
+    """A name of several words counts wherever it stands. A plain word counts as a key."""
+    words = set(re.findall(r"\b[a-z0-9]+_\w+", text)) & OPTIONS - HOMONYMS
+    keys = re.findall(r'\.options(?:\.get\(|\[)"(\w+)"|"(\w+)" (?:not )?in [\w.]+\.options', text)
+    return sorted((words | {"".join(key) for key in keys}) - OWN_OPTIONS)
 
 
 def named_operators(text):
@@ -57,8 +91,17 @@ def offenders(check):
     return {path: faults for path, faults in found.items() if faults}
 
 
-def test_a_layer_imports_only_those_before_it():
+def test_a_package_imports_only_from_the_rows_above_it():
     assert not offenders(upward_imports)
+
+
+def test_no_public_class_name_is_defined_twice():
+    homes = defaultdict(list)
+    for path, text in SOURCES.items():
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                homes[node.name].append(str(path))
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
 def test_imports_within_the_engine_are_relative():
@@ -91,6 +134,10 @@ def test_the_engine_names_no_operator():
     assert offenders(lambda _, text: named_operators(text)) == {}
 
 
+def test_the_engine_names_no_option():
+    assert offenders(lambda _, text: named_options(text)) == {}
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -105,3 +152,20 @@ def test_an_upward_import_would_be_noticed(line):
 
 def test_an_operators_name_would_be_noticed():
     assert named_operators('kind in ("CONV_2D", "QUANTIZE")  # ADD') == ["ADD", "CONV_2D"]
+
+
+def test_an_import_within_a_row_would_be_noticed():
+    assert upward_imports(Path("authoring/check.py"), "from ..review.show import show")
+
+
+@pytest.mark.parametrize(
+    "back", ["def f():\n from .a import A", "if TYPE_CHECKING:\n from . import a"]
+)
+def test_a_circle_would_be_noticed(back):
+    sources = {Path("ir/a.py"): "from .b import B", Path("ir/b.py"): back}
+    assert set(circle(sources)) == {"qrewrite.ir.a", "qrewrite.ir.b"}
+
+
+def test_an_options_name_would_be_noticed():
+    text = 'op.options["beta"], "axis" in op.options, op.options.get("index")  # time_major'
+    assert named_options(text) == ["axis", "beta", "time_major"]

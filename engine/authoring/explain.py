@@ -1,26 +1,26 @@
 """Says what the rules did to each operator, and why others did nothing."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..data.samples import ImageOptions
 from ..errors import RequestError
 from ..ir.graph import CONVERSIONS, PORTS
 from ..ir.model import Model
+from ..ir.names import short_name
 from ..language.phases import Phase
 from ..language.printer import unparse
 from ..language.source import unknown
-from ..pipeline import departures as census
-from ..pipeline.apply import requested_settings, several
+from ..pipeline.delivery import float_refusal
+from ..pipeline.departures import departures, precision_of
 from ..pipeline.job import Job, open_job
-from ..pipeline.model_sources import ModelSource, PathLike
+from ..pipeline.request import JobRequest, takes
 from ..pipeline.trials import choose
 from ..rewrite.builtins.lists import glob
 from ..rewrite.compiling.expressions import compile_code
 from ..rewrite.frame import Context, Frame, Miss
 from ..rewrite.values import show, truth
-from ..runtime.runner import Progress, Runner
+from ..runtime.runner import Runner
 from .trace import Attempt, Scale, Trace
 
 
@@ -44,43 +44,20 @@ class Explanation:
     warnings: list[str] = field(default_factory=list)
 
 
-def explain(
-    rules: PathLike,
-    model: ModelSource,
-    name: str | None = None,
-    *,
-    data: Any = None,
-    images: ImageOptions | None = None,
-    stats: Iterable[PathLike] = (),
-    recipe: str | None = None,
-    target: str | None = None,
-    runtime: str | None = None,
-    input_type: str | None = None,
-    output_type: str | None = None,
-    only: Iterable[str] = (),
-    skip: Iterable[str] = (),
-    settings: Mapping[str, Any] | None = None,
-    progress: Progress | None = None,
-) -> Explanation:
+@dataclass
+class ExplainRequest(JobRequest):
+    name: str | None = None
+
+
+@takes(ExplainRequest)
+def explain(request: ExplainRequest) -> Explanation:
     """Follow what `apply` would do, and write nothing.
 
     `name` is a rule, or an operator's name or kind, and may hold `*`. Without it, the rules that
     missed are given only for operators that did not reach the recipe's precision.
     """
-    requested = requested_settings(runtime, input_type, output_type, True, only, skip)
-    with Runner(progress) as runner:
-        job = open_job(
-            runner,
-            rules,
-            model,
-            data=data,
-            images=images,
-            stats=several(stats),
-            recipe=recipe,
-            target=target,
-            settings=requested | dict(settings or {}),
-        )
-        return _explained(job, name)
+    with Runner(request.progress) as runner:
+        return _explained(open_job(runner, request), request.name)
 
 
 def _explained(job: Job, name: str | None) -> Explanation:
@@ -89,20 +66,23 @@ def _explained(job: Job, name: str | None) -> Explanation:
     techniques, outcome = choice.settings, choice.outcome
     stories = _stories(job, trace, outcome.model)
     notes = [*job.notes, *_switched_off(job, name, techniques)]
+    warnings = [*job.warnings, *outcome.warnings]
+    if refusal := float_refusal(outcome.model, configuration):
+        warnings.append(f"`apply` would write nothing, as {refusal}")
     return Explanation(
         str(configuration.recipe.recipe),
         str(configuration.target.target),
         {str(setting): show(value) for setting, value in techniques.items()},
         _about(job, name, stories) if name else list(_overview(stories)),
         notes,
-        [*job.warnings, *outcome.warnings],
+        warnings,
     )
 
 
 def _stories(job: Job, trace: Trace, result: Model) -> list[OperatorStory]:
-    reasons = {each.name: each.reason for each in census.departures(result, job.configuration)}
+    reasons = {each.name: each.reason for each in departures(result, job.configuration)}
     precisions = {
-        trace.subject(op): (census.precision_of(op), reasons.get(op.name))
+        trace.subject(op): (precision_of(op), reasons.get(op.name))
         for graph in result.graphs
         for op in graph.operators
         if op.kind not in CONVERSIONS
@@ -131,7 +111,7 @@ def _about(job: Job, name: str, stories: list[OperatorStory]) -> list[OperatorSt
     rules = {*job.configuration.program.rules.rules}
     rules |= {attempt.rule for story in stories for attempt in story.attempts}
     if not any(glob(rule, (name,)) for rule in rules):
-        known = rules | {word for story in stories for word in (story.name, story.kind)}
+        known = rules | {word for story in stories for word in (short_name(story.name), story.kind)}
         raise RequestError(unknown("operator or rule", name, known))
     tried = ((each, [a for a in each.attempts if glob(a.rule, (name,))]) for each in stories)
     return [replace(story, attempts=attempts, scales=[]) for story, attempts in tried if attempts]

@@ -4,7 +4,7 @@ from math import isnan
 
 from ..pipeline.layer_errors import Layer, worst_first
 from ..pipeline.wording import counted, decibels, size
-from ..review.compare import Comparison
+from ..review.comparison import Comparison
 from .printing import table
 
 

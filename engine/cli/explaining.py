@@ -1,18 +1,24 @@
 """The `explain` command."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
+from ..ir.names import short_name
 from . import options
+from .flag_groups import with_flag_groups
 from .printing import emit, emit_json, printable, progress_bar, table, warn
 
 if TYPE_CHECKING:
     from ..authoring.explain import OperatorStory
     from ..authoring.trace import Attempt, Scale
 
+_QUOTED_NAME = re.compile(r"(?<=')[^'\s]+(?=')")
 
+
+@with_flag_groups
 def explain(
     rules: options.Rules,
     model: options.ModelPath,
@@ -21,19 +27,9 @@ def explain(
         Argument(metavar="[NAME]", help="A rule, or an operator's name or kind; * is a wildcard."),
     ] = None,
     data: options.Data = None,
-    stats: options.Stats = None,
-    recipe: options.Recipe = None,
-    target: options.Target = None,
-    runtime: options.Runtime = None,
-    input_type: options.InputType = None,
-    output_type: options.OutputType = None,
-    only: options.Only = None,
-    skip: options.Skip = None,
-    assignments: options.Set = None,
-    scale: options.Scale = None,
-    mean: options.Mean = None,
-    std: options.Std = None,
-    channel_order: options.ChannelOrder = None,
+    *,
+    flags: options.RequestFlags,
+    full_names: Annotated[bool, Option("--full-names", help="Do not shorten long names.")] = False,
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -47,23 +43,7 @@ def explain(
     from ..authoring.explain import explain
 
     with progress_bar(quiet) as progress:
-        explanation = explain(
-            rules,
-            model,
-            name,
-            data=data,
-            images=options.image_options(scale, mean, std, channel_order),
-            stats=stats or (),
-            recipe=recipe,
-            target=target,
-            runtime=runtime,
-            input_type=input_type,
-            output_type=output_type,
-            only=only or (),
-            skip=skip or (),
-            settings=options.settings(assignments),
-            progress=progress,
-        )
+        explanation = explain(rules, model, name, data=data, progress=progress, **flags.keywords())
     warn(explanation.warnings)
     if json:
         emit_json(explanation)
@@ -73,24 +53,26 @@ def explain(
         f"recipe {explanation.recipe}, target {explanation.target}{kept}",
         *explanation.notes,
     ]
-    stories = ("\n".join(_story(story)) for story in explanation.operators)
+    shown = str if full_names else short_name
+    stories = ("\n".join(_story(story, shown)) for story in explanation.operators)
     emit("\n\n".join(["\n".join(heading), *stories]))
 
 
-def _story(story: "OperatorStory") -> Iterator[str]:
+def _story(story: "OperatorStory", shown: Callable[[str], str]) -> Iterator[str]:
     state = ": ".join(filter(None, [story.precision, story.reason]))
-    yield printable(f"{story.kind} {story.name}" + (state and f" ({state})"))
-    yield from (_attempt(each, story.kind) for each in story.attempts if each.fired)
+    yield printable(f"{story.kind} {shown(story.name)}" + (state and f" ({state})"))
+    yield from (_attempt(each, story.kind, shown) for each in story.attempts if each.fired)
     if story.scales:
         yield table(map(_scale, story.scales), indent=2)
-    yield from (_attempt(each, story.kind) for each in story.attempts if not each.fired)
+    yield from (_attempt(each, story.kind, shown) for each in story.attempts if not each.fired)
 
 
-def _attempt(attempt: "Attempt", kind: str) -> str:
+def _attempt(attempt: "Attempt", kind: str, shown: Callable[[str], str]) -> str:
     verb = "fired " if attempt.fired else "missed"
     at = "" if attempt.at == kind else f" at {attempt.at}"
     line = f"  {verb}  {attempt.phase:7}  {attempt.rule}{at} ({attempt.place})"
-    return printable(line) + (f"\n{' ' * 19}{printable(attempt.why)}" if attempt.why else "")
+    why = _QUOTED_NAME.sub(lambda name: shown(name[0]), attempt.why or "")
+    return printable(line) + (why and f"\n{' ' * 19}{printable(why)}")
 
 
 def _scale(scale: "Scale") -> list[str]:

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -32,40 +33,8 @@ Rules = Annotated[
 ModelPath = Annotated[Path, model_argument("MODEL", "A .tflite file.")]
 Data = Annotated[Path | None, _DATA]
 RequiredData = Annotated[Path, _DATA]
-Stats = Annotated[
-    list[Path] | None,
-    path_option("--stats", metavar="FILE", help="Statistics from `calibrate`. Repeat to merge."),
-]
-Recipe = Annotated[
-    str | None,
-    _text(
-        "--recipe",
-        "NAME",
-        "int8, int16x8, compat, dynamic, weight-only, int4, float16, float32, or your own. "
-        "The default is int8 given data or ranges, and otherwise dynamic.",
-    ),
-]
 Target = Annotated[
     str | None, _text("--target", "NAME", "litert (the default), micro, ethos-u, or your own.")
-]
-Runtime = Annotated[
-    str | None, _text("--runtime", "RELEASE", "The oldest runtime to support, such as 2.13.")
-]
-_TYPES = "float32 (the default), int8, uint8 or int16."
-InputType = Annotated[str | None, _text("--input-type", "TYPE", _TYPES)]
-OutputType = Annotated[str | None, _text("--output-type", "TYPE", _TYPES)]
-NoFloat = Annotated[bool, Option("--no-float", help="Refuse to leave an operator in float.")]
-Only = Annotated[
-    list[str] | None,
-    _text("--only", "GLOB", "Quantize only operators whose first output has this name. Repeats."),
-]
-Skip = Annotated[
-    list[str] | None,
-    _text("--skip", "GLOB", "Leave float the operators whose first output has this name. Repeats."),
-]
-Set = Annotated[
-    list[str] | None,
-    _text("--set", "NAME=VALUE", "Change a setting of the rules to an expression. Repeats."),
 ]
 Scale = Annotated[
     str | None,
@@ -78,6 +47,73 @@ ChannelOrder = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
+
+
+@dataclass(kw_only=True)
+class ImageFlags:
+    scale: Scale = None
+    mean: Mean = None
+    std: Std = None
+    channel_order: ChannelOrder = None
+
+    def parsed(self) -> "ImageOptions | None":
+        return image_options(self.scale, self.mean, self.std, self.channel_order)
+
+
+_TYPES = "float32 (the default), int8, uint8 or int16."
+
+
+@dataclass(kw_only=True)
+class RequestFlags:
+    """What `apply`, `tune` and `explain` share. Each is named after its field in `JobRequest`."""
+
+    stats: Annotated[
+        list[Path] | None,
+        path_option(
+            "--stats", metavar="FILE", help="Statistics from `calibrate`. Repeat to merge."
+        ),
+    ] = None
+    recipe: Annotated[
+        str | None,
+        _text(
+            "--recipe",
+            "NAME",
+            "int8, int16x8, compat, dynamic, weight-only, int4, float16, float32, or your own. "
+            "The default is int8 given data or ranges, and otherwise dynamic.",
+        ),
+    ] = None
+    target: Target = None
+    runtime: Annotated[
+        str | None, _text("--runtime", "RELEASE", "The oldest runtime to support, such as 2.13.")
+    ] = None
+    input_type: Annotated[str | None, _text("--input-type", "TYPE", _TYPES)] = None
+    output_type: Annotated[str | None, _text("--output-type", "TYPE", _TYPES)] = None
+    no_float: Annotated[
+        bool, Option("--no-float", help="Refuse to leave an operator in float.")
+    ] = False
+    only: Annotated[
+        list[str] | None,
+        _text(
+            "--only", "GLOB", "Quantize only operators whose first output has this name. Repeats."
+        ),
+    ] = None
+    skip: Annotated[
+        list[str] | None,
+        _text(
+            "--skip", "GLOB", "Leave float the operators whose first output has this name. Repeats."
+        ),
+    ] = None
+    settings: Annotated[
+        list[str] | None,
+        _text("--set", "NAME=VALUE", "Change a setting of the rules to an expression. Repeats."),
+    ] = None
+    images: ImageFlags
+
+    def keywords(self) -> dict[str, Any]:
+        """For the API. A flag that was not given is left to its default there."""
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        given["allow_float"] = not given.pop("no_float")
+        return given | {"images": self.images.parsed(), "settings": _settings(self.settings)}
 
 
 def image_options(
@@ -97,7 +133,7 @@ def image_options(
     )
 
 
-def settings(assignments: list[str] | None) -> dict[str, Any]:
+def _settings(assignments: list[str] | None) -> dict[str, Any]:
     """The values of --set as code, so that a mistake in one is shown as in a rule file."""
     from ..language.code import Code
     from ..language.source import Position, SourceFile, Text

@@ -8,6 +8,7 @@ from typer import Option
 
 from ..pipeline.wording import counted
 from . import options
+from .flag_groups import with_flag_groups
 from .printing import emit, emit_json, printable, progress_bar, warn
 
 if TYPE_CHECKING:
@@ -22,30 +23,18 @@ Output = Annotated[
         help="A file or folder. The default is NAME.RECIPE.tflite beside the model.",
     ),
 ]
+NoVerify = Annotated[bool, Option("--no-verify", help="Write the result without verifying it.")]
 
 
+@with_flag_groups
 def apply(
     rules: options.Rules,
     model: options.ModelPath,
     output: Output = None,
     data: options.Data = None,
-    stats: options.Stats = None,
-    recipe: options.Recipe = None,
-    target: options.Target = None,
-    runtime: options.Runtime = None,
-    input_type: options.InputType = None,
-    output_type: options.OutputType = None,
-    no_float: options.NoFloat = False,
-    only: options.Only = None,
-    skip: options.Skip = None,
-    assignments: options.Set = None,
-    no_verify: Annotated[
-        bool, Option("--no-verify", help="Write the result without running it first.")
-    ] = False,
-    scale: options.Scale = None,
-    mean: options.Mean = None,
-    std: options.Std = None,
-    channel_order: options.ChannelOrder = None,
+    *,
+    flags: options.RequestFlags,
+    no_verify: NoVerify = False,
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -65,23 +54,14 @@ def apply(
             model,
             model.parent if output is None else output,
             data=data,
-            images=options.image_options(scale, mean, std, channel_order),
-            stats=stats or (),
-            recipe=recipe,
-            target=target,
-            runtime=runtime,
-            input_type=input_type,
-            output_type=output_type,
-            allow_float=not no_float,
-            only=only or (),
-            skip=skip or (),
-            settings=options.settings(assignments),
             verify=not no_verify,
             progress=progress,
+            **flags.keywords(),
         )
     _report(summary, json, quiet)
 
 
+@with_flag_groups
 def calibrate(
     model: options.ModelPath,
     data: options.RequiredData,
@@ -100,10 +80,8 @@ def calibrate(
     rules: Annotated[
         str, Option("--rules", metavar="RULES", help="The rules that `apply` will use.")
     ] = "builtin",
-    scale: options.Scale = None,
-    mean: options.Mean = None,
-    std: options.Std = None,
-    channel_order: options.ChannelOrder = None,
+    *,
+    images: options.ImageFlags,
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -116,10 +94,15 @@ def calibrate(
     """
     from ..pipeline.calibrate import calibrate
 
-    images = options.image_options(scale, mean, std, channel_order)
     with progress_bar(quiet) as progress:
         done = calibrate(
-            model, output, data=data, images=images, update=update, rules=rules, progress=progress
+            model,
+            output,
+            data=data,
+            images=images.parsed(),
+            update=update,
+            rules=rules,
+            progress=progress,
         )
     warn(done.warnings)
     if json:
@@ -129,6 +112,7 @@ def calibrate(
         emit(f"Wrote {printable(done.path)}: the ranges of {measured}")
 
 
+@with_flag_groups
 def tune(
     rules: options.Rules,
     model: options.ModelPath,
@@ -143,15 +127,9 @@ def tune(
             "--save-rules", metavar="FILE", help="Write the choice as a rule file for `apply`."
         ),
     ] = None,
-    recipe: options.Recipe = None,
-    target: options.Target = None,
-    input_type: options.InputType = None,
-    output_type: options.OutputType = None,
-    no_float: options.NoFloat = False,
-    scale: options.Scale = None,
-    mean: options.Mean = None,
-    std: options.Std = None,
-    channel_order: options.ChannelOrder = None,
+    *,
+    flags: options.RequestFlags,
+    no_verify: NoVerify = False,
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -171,13 +149,9 @@ def tune(
             data=data,
             min_sqnr=min_sqnr,
             save_rules=save_rules,
-            images=options.image_options(scale, mean, std, channel_order),
-            target=target,
-            recipe=recipe,
-            input_type=input_type,
-            output_type=output_type,
-            allow_float=not no_float,
+            verify=not no_verify,
             progress=progress,
+            **flags.keywords(),
         )
     _report(summary, json, quiet)
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from ..errors import ModelError
 from ..ir.model import Model
+from ..ir.names import short_name
 from ..rewrite.catalogue import is_integer
 from ..rewrite.compiling.program import PRECISION
 from ..runtime.comparison import Score
@@ -20,7 +21,7 @@ def poor_result(job: Job, model: Model, score: Score) -> list[str]:
     if not is_integer(configuration.settings[PRECISION]):
         return []
     worst = min(score.by_output, key=lambda output: output.sqnr)
-    verdict = f"the result is poor: {decibels(worst.sqnr)} at {worst.name!r}"
+    verdict = f"the result is poor: {decibels(worst.sqnr)} at {short_name(worst.name)!r}"
     if not configuration.recipe.trials:
         return [f"{verdict}. This recipe has no accuracy rules; try --recipe int8"]
     names = ", ".join(_blamed(job, model))
@@ -38,5 +39,5 @@ def _blamed(job: Job, model: Model) -> list[str]:
     with suppress(ModelError):  # The warning stands without names.
         layers = compare_layers(job.runner, job.model, model, job.samples.take(_SAMPLES))
         worst = dict.fromkeys(group[-1] for _, group in culprits(layers))
-        return [f"{layer.kind} {layer.name!r}" for layer in worst][:_NAMED]
+        return [f"{layer.kind} {short_name(layer.name)!r}" for layer in worst][:_NAMED]
     return []

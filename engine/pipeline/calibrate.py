@@ -20,8 +20,9 @@ from ..tflite.reader import read
 from ..tflite.writer import write
 from .job import Job, open_job
 from .measuring import activations
-from .model_sources import ModelSource, PathLike, paths_among
+from .model_sources import ModelSource, PathLike, paths_among, source_of
 from .phases import Pipeline
+from .request import JobRequest
 from .saving import check_output, replacing
 
 # Its `prepare` rules expand weights and add intermediates, but keep every activation.
@@ -63,15 +64,16 @@ def calibrate(
         runner.start()
         program = load_program(rules)
         recipe = _PLAIN_RECIPE if _PLAIN_RECIPE in program.rules.recipes else None
-        job = open_job(runner, program, model, data=data, images=images, recipe=recipe)
-        earlier = [_held(job, path)] if update else []
+        request = JobRequest(rules, model, data=data, images=images, recipe=recipe)
+        original = read(source_of(model))
+        job = open_job(runner, request, program, original.copy())
+        earlier = [_held(original, path)] if update else []
         measured = _measure(job)
     statistics = statistics_file.merge([*earlier, measured])
     with replacing(path) as draft, draft.open("wb") as file:
         if _is_model(path):
-            untouched = read(job.source)
-            statistics_file.apply(statistics, untouched)
-            write(untouched, file)
+            statistics_file.apply(statistics, original)
+            write(original, file)
         else:
             file.write(statistics_file.dump(statistics).encode())
     return Calibration(path, measured.samples, len(statistics.ranges), job.warnings)
@@ -81,12 +83,12 @@ def _is_model(path: Path) -> bool:
     return path.suffix.lower() == ".tflite"
 
 
-def _held(job: Job, path: Path) -> Statistics:
+def _held(original: Model, path: Path) -> Statistics:
     """The ranges that an update starts from."""
     if not path.exists():
-        return statistics_file.collect(read(job.source))
+        return statistics_file.collect(original)
     held = statistics_file.collect(read(path)) if _is_model(path) else statistics_file.load(path)
-    statistics_file.check_origin(held, job.model, str(path))
+    statistics_file.check_origin(held, original, str(path))
     return held
 
 

@@ -1,19 +1,21 @@
 """Writes a rewritten model, once the target's runtimes have accepted it."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import ModelError, RequestError
 from ..ir.model import Model
+from ..ir.names import short_name
 from ..rewrite.catalogue import is_integer
 from ..rewrite.compiling.program import PRECISION
 from ..rewrite.values import show
 from ..runtime.comparison import Score
 from ..runtime.verification import Verdict, check_runs
 from ..tflite.writer import write
-from . import departures as census
 from .blame import POOR_DB, poor_result
+from .computation import computation_of
+from .configuration import Configuration
+from .departures import count_precisions, departure, departures
 from .job import Job
 from .model_sources import PathLike
 from .saving import check_output, replacing
@@ -42,9 +44,8 @@ def deliver(
     job: Job, choice: Choice, path: Path | None, verify: bool, min_sqnr: float = POOR_DB
 ) -> Summary:
     model, configuration, score = choice.outcome.model, job.configuration, choice.score
-    operators, departures = census.count(model), census.departures(model, configuration)
-    if configuration.settings.get("allow_float") is False:
-        _refuse_float(job, operators, departures)
+    if refusal := float_refusal(model, configuration):
+        raise RequestError(refusal)
     written = path or job.runner.scratch(".tflite")
     with replacing(written) as draft:
         with draft.open("r+b") as file:
@@ -61,8 +62,8 @@ def deliver(
         model=None if path else written.read_bytes(),
         bytes_before=job.size,
         bytes_after=size,
-        operators=operators,
-        departures=departures,
+        operators=count_precisions(model),
+        departures=departures(model, configuration),
         sqnr=score.sqnr if score and score.by_output else None,
         sqnr_by_output={each.name: each.sqnr for each in score.by_output} if score else {},
         sqnr_samples=score.samples if score else 0,
@@ -74,23 +75,23 @@ def deliver(
     )
 
 
-def _refuse_float(job: Job, precisions: Iterable[str], departures: list[census.Departure]) -> None:
-    if not any(map(_computes_in_float, precisions)):
-        return
-    if not is_integer(job.configuration.settings[PRECISION]):
-        raise RequestError(
-            f"the recipe {job.configuration.recipe.recipe} keeps activations in float; drop "
+def float_refusal(model: Model, configuration: Configuration) -> str | None:
+    """Why --no-float forbids this result, if it does."""
+    if configuration.settings.get("allow_float") is not False:
+        return None
+    operators = (operator for graph in model.graphs for operator in graph.operators)
+    if not (floats := [each for each in operators if computation_of(each).is_float]):
+        return None
+    if not is_integer(configuration.settings[PRECISION]):
+        return (
+            f"the recipe {configuration.recipe.recipe} keeps activations in float; drop "
             "--no-float, or use int8 or int16x8, with samples from --data"
         )
-    floats = [each for each in departures if _computes_in_float(each.precision)]
-    lines = [f"  {each.kind} {each.name!r}: {each.reason}" for each in floats[:_LISTED]]
-    lines += [f"  and {len(floats) - _LISTED} more"] * (len(floats) > _LISTED)
+    found = [each for operator in floats if (each := departure(operator, configuration))]
+    lines = [f"  {each.kind} {short_name(each.name)!r}: {each.reason}" for each in found[:_LISTED]]
+    lines += [f"  and {len(found) - _LISTED} more"] * (len(found) > _LISTED)
     heading = "these operators would stay float; drop --no-float, or remove them from the model"
-    raise RequestError("\n".join([f"{heading}:", *lines]))
-
-
-def _computes_in_float(precision: str) -> bool:
-    return precision == census.FLOAT32 or precision.endswith("weights")
+    return "\n".join([f"{heading}:", *lines])
 
 
 def _verify(job: Job, path: Path, model: Model) -> list[str]:

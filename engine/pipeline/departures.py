@@ -3,14 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from ..ir.graph import CONVERSIONS, CUSTOM, DEQUANTIZE, Operator, Tensor
+from ..ir.graph import CUSTOM, Operator
 from ..ir.model import Model
 from ..rewrite.catalogue import is_integer
 from ..rewrite.compiling.program import FLOAT, PRECISION, REASON
 from ..rewrite.values import Precision
+from .computation import Mode, as_stored, computation_of
 from .configuration import Configuration
-
-FLOAT32 = "float32"
 
 
 @dataclass(frozen=True)
@@ -24,52 +23,40 @@ class Departure:
 
 
 def precision_of(operator: Operator) -> str:
-    """What its tensors show: int8, float32, `int4 weights`, and so on."""
-    if operator.kind in CONVERSIONS:
-        return "conversion"
-    tensors = [*operator.outputs, *filter(None, operator.inputs)]
-    if not any(tensor.dtype == FLOAT32 for tensor in tensors):
-        return next((tensor.dtype for tensor in tensors if tensor.format), "other")
-    for tensor in tensors:
-        stored = _stored(tensor)
-        if stored.data and (stored.format or stored is not tensor):
-            return f"{stored.dtype} weights"
-    return FLOAT32
+    """For people to read: int8, float32, `int4 weights`, and so on. Code asks `computation_of`."""
+    return str(computation_of(operator))
 
 
-def count(model: Model) -> dict[str, int]:
+def count_precisions(model: Model) -> dict[str, int]:
     found = Counter(precision_of(op) for graph in model.graphs for op in graph.operators)
     return dict(found.most_common())
 
 
 def departures(model: Model, configuration: Configuration) -> list[Departure]:
-    found = []
-    for operator in (operator for graph in model.graphs for operator in graph.operators):
-        if reason := _reason(operator, configuration):
-            kind = operator.options.get("custom_code") or operator.kind
-            found.append(Departure(kind, operator.name, precision_of(operator), reason))
-    return found
+    operators = (operator for graph in model.graphs for operator in graph.operators)
+    return [found for operator in operators if (found := departure(operator, configuration))]
 
 
-def _stored(tensor: Tensor) -> Tensor:
-    """The tensor, or what it is dequantized from."""
-    producer = tensor.producer
-    return (producer.inputs[0] if producer and producer.kind == DEQUANTIZE else None) or tensor
+def departure(operator: Operator, configuration: Configuration) -> Departure | None:
+    if not (reason := _reason(operator, configuration)):
+        return None
+    kind = operator.options.get("custom_code") or operator.kind
+    return Departure(kind, operator.name, precision_of(operator), reason)
 
 
 def _has_matrix(operator: Operator) -> bool:
-    operands = map(_stored, filter(None, operator.inputs))
+    operands = map(as_stored, filter(None, operator.inputs))
     return any(operand.data and len(operand.shape) > 1 for operand in operands)
 
 
 def _reason(operator: Operator, configuration: Configuration) -> str | None:
     program, usual = configuration.program, configuration.settings[PRECISION]
     asked: Precision = operator.settings.get(PRECISION) or usual
-    shown = precision_of(operator)
+    mode = computation_of(operator).mode
     reason: str | None = operator.settings.get(REASON)
-    if shown in ("conversion", "other"):
+    if mode in (Mode.CONVERSION, Mode.OTHER):
         return None
-    if shown != FLOAT32 and (not is_integer(asked) or not shown.endswith("weights")):
+    if mode is Mode.QUANTIZED or (mode is Mode.COMPRESSED_WEIGHTS and not is_integer(asked)):
         return reason if asked != usual else None
     if not is_integer(usual) and not is_integer(asked):
         return _reason_for_float_weights(operator, asked, configuration)

@@ -1,16 +1,19 @@
 """One model with its rules, data and runtime: what every command that rewrites starts from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..data.samples import ImageOptions, Samples, load_samples
+from ..data.samples import Samples, load_samples
 from ..errors import RequestError
 from ..ir.model import Model
+from ..ir.names import short_name
 from ..language.phases import Phase
+from ..language.source import unknown
 from ..rewrite.applying.naming import number_namesakes
+from ..rewrite.builtins.lists import glob
 from ..rewrite.checking.loading import load_program
 from ..rewrite.compiling.program import Program
 from ..rewrite.frame import Context
@@ -21,8 +24,9 @@ from ..tflite.reader import read
 from .configuration import Configuration, configure
 from .judging import Judge
 from .measuring import activations
-from .model_sources import ModelSource, PathLike, as_file, paths_among, source_of
+from .model_sources import PathLike, as_file, paths_among, source_of
 from .phases import Pipeline
+from .request import JobRequest, several
 
 
 @dataclass
@@ -62,41 +66,44 @@ class Job:
 
 
 def open_job(
-    runner: Runner,
-    rules: PathLike | Program,
-    model: ModelSource,
-    *,
-    data: Any = None,
-    images: ImageOptions | None = None,
-    stats: Iterable[PathLike] = (),
-    recipe: str | None = None,
-    target: str | None = None,
-    settings: Mapping[str, Any] | None = None,
+    runner: Runner, request: JobRequest, program: Program | None = None, model: Model | None = None
 ) -> Job:
-    program = rules if isinstance(rules, Program) else load_program(rules)
-    source, stats = source_of(model), list(stats)
-    loaded, warnings = read(source), list[str]()
+    """The `program` and the `model` may be given ready loaded. The job changes that model."""
+    program = program or load_program(request.rules)
+    source, stats, data = source_of(request.model), list(request.stats), request.data
+    loaded, warnings = model or read(source), list[str]()
     samples = (
         None
         if data is None
-        else load_samples(data, loaded, images, warnings.append, runner.directory)
+        else load_samples(data, loaded, request.images, warnings.append, runner.directory)
     )
     _take_ranges(loaded, stats, forget_stored=samples is not None)
     has_ranges = samples is not None or _has_ranges(program, loaded)
-    configuration = configure(program, recipe, target, settings, has_ranges)
-    paths = [*paths_among(source, rules, data, *stats), *program.rules.files]
+    settings = request.chosen_settings()
+    configuration = configure(program, request.recipe, request.target, settings, has_ranges)
+    paths = [*paths_among(source, request.rules, data, *stats), *program.rules.files]
     job = Job(runner, source, loaded, configuration, samples, paths, warnings=warnings)
     name = configuration.recipe.recipe
     if not has_ranges and configuration.recipe.needs_ranges:
         raise RequestError(f"the recipe {name} needs ranges; give samples with --data, or --stats")
     if program.rules.recipes:
         number_namesakes(loaded)
-    if not has_ranges and not recipe and configuration.recipe.default:
+    if not has_ranges and not request.recipe and configuration.recipe.default:
         job.notes.append(
             f"With no data and no ranges in the model, the recipe is {name}. "
             "For full int8, give samples with --data."
         )
     return job
+
+
+def check_globs(model: Model, settings: Mapping[str, Any]) -> None:
+    """Refuses an --only or --skip that names no operator."""
+    names = [operator.name for graph in model.graphs for operator in graph.operators]
+    for flag in ("only", "skip"):
+        for pattern in map(str, several(settings.get(flag) or ())):
+            if not any(glob(name, (pattern,)) for name in names):
+                mistake = unknown("name", pattern, map(short_name, names))
+                raise RequestError(f"--{flag} matches nothing: {mistake}")
 
 
 def _take_ranges(model: Model, stats: list[PathLike], forget_stored: bool) -> None:

@@ -13,6 +13,7 @@ from ..runtime.child.layers import ErrorSums
 from ..runtime.pairing import Pair, unconverted
 from ..runtime.runner import Runner
 from ..runtime.side_by_side import SideBySide
+from .computation import Mode, computation_of
 from .departures import precision_of
 from .wording import EXACT_DB
 
@@ -37,6 +38,7 @@ class Layer:
     magnifies: list[str]  # Layers before it whose error looks small, but is large in its result.
     limits: Range | None  # The values that its format can hold.
     histogram: tuple[Range, list[int]] | None = field(default=None, repr=False)
+    mode: Mode = field(default=Mode.OTHER, repr=False)  # What `precision` says, for code.
 
 
 def compare_layers(
@@ -70,6 +72,7 @@ def compare_layers(
             magnifies=_magnified(pair, own_sqnr, total, pairs),
             limits=_limits(unconverted(pair.rewritten)),
             histogram=counted.get(pair),
+            mode=computation_of(operator).mode,
         )
         for pair in both.pairs
         if (operator := unconverted(pair.rewritten).producer)

@@ -29,11 +29,12 @@ class Choice:
 def choose(job: Job, observer: Observer | None = None) -> Choice:
     """Run the rules. An `observer` follows only the run that makes the chosen model."""
     search = Search(job)
-    choice = search.best()
-    if observer:
-        pipeline = Pipeline(job.configuration, job.model, search.measurer, observer=observer)
-        return Choice(choice.settings, pipeline.run(choice.settings), choice.score)
-    return choice
+    if not observer:
+        return search.best()
+    best = search.best() if search.has_alternatives else None
+    settings = best.settings if best else {}
+    pipeline = Pipeline(job.configuration, job.model, search.measurer, observer=observer)
+    return Choice(settings, pipeline.run(settings), best.score if best else None)
 
 
 class Search:
@@ -53,10 +54,15 @@ class Search:
             self.measurer = Measurer(job.runner, job.samples)
         self.pipeline = Pipeline(job.configuration, job.model, self.measurer, foresight)
 
+    @property
+    def has_alternatives(self) -> bool:
+        return bool(self._held_out and self._trials)
+
     def best(self) -> Choice:
         configuration, trials = self._configuration, self._trials
-        if not self._held_out or not trials:
+        if not self.has_alternatives:
             return Choice({}, self.pipeline.run())
+        assert self._held_out
         count = min(max(_JUDGED_BYTES // self._job.size, _LEAST_JUDGED), _MOST_JUDGED)
         judge, for_judging = self._judge(self._held_out.take(count))
 

@@ -1,6 +1,5 @@
 """Compare a quantized model with its original."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,35 +9,18 @@ from ..data.samples import ImageOptions, Samples, load_samples
 from ..errors import ModelError
 from ..ir.model import Model
 from ..language.printer import quoted
-from ..pipeline.departures import FLOAT32
+from ..pipeline.computation import Mode
 from ..pipeline.layer_errors import Layer, compare_layers, culprits, worst_first
 from ..pipeline.model_sources import ModelSource, PathLike, as_file, paths_among, source_of
 from ..pipeline.saving import check_output, replacing
-from ..runtime.comparison import OutputScore, Reference
+from ..runtime.comparison import Reference
 from ..runtime.runner import Progress, Runner
 from ..runtime.staging import growth, on_either_engine
 from ..tflite.reader import read
+from .comparison import Comparison
 
 _FEWEST, _MOST, _LAYER_VALUES = 4, 32, 50e6  # See `_layer_samples`.
 _BLAMED, _BLAME_MARGIN_DB = 3, 6
-
-
-@dataclass(frozen=True, kw_only=True)
-class Comparison:
-    """What `compare` found."""
-
-    samples: int
-    sqnr: float  # Of the worst output, in dB.
-    outputs: list[OutputScore]
-    bytes_before: int
-    bytes_after: int
-    ms_before: float  # The median time of a run on one thread.
-    ms_after: float
-    layer_samples: int  # How many of the samples the layers were compared on.
-    layers: list[Layer]  # In the original's order.
-    worst: list[str]  # The names of the layers that add error, worst first.
-    rule: str | None  # A rule file that keeps the very worst of them float.
-    warnings: list[str]
 
 
 def compare(
@@ -104,7 +86,7 @@ def _rule(layers: list[Layer]) -> str | None:
     ranked = [
         (sqnr, names)
         for sqnr, group in culprits(layers)
-        if (names := [n for one in group if one.precision != FLOAT32 for n in one.operators])
+        if (names := [n for one in group if one.mode is not Mode.FLOAT for n in one.operators])
     ]
     if not ranked:
         return None

@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 
 from ..pipeline import wording
 from ..pipeline.layer_errors import Layer, worst_first
-from .compare import Comparison
+from .comparison import Comparison
 
 _PLOTTED_DB = (-10, 80)  # Figures beyond these are drawn at the edge.
 

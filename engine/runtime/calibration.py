@@ -17,7 +17,7 @@ from ..numerics.moments import SecondMoments
 from ..numerics.statistics import Extent, Probe
 from ..numerics.stored import to_real
 from ..tflite.reader import read
-from ..tflite.schema import called_graphs
+from ..tflite.schema import called_graphs, step_axis
 from ..tflite.writer import to_bytes
 from .calls import Spot
 from .child.observe import Findings, Mapped, Plan, Replay, observe
@@ -162,7 +162,7 @@ def _replay(operator: Operator, spots: Mapping[Tensor, Spot]) -> Replay:
     operands = _operands(operator)
     axis = None
     if len(operands[0].shape) == 3:  # A sequence, as opposed to one step of a batch.
-        axis = 0 if operator.options.get("time_major") else 1
+        axis = step_axis(operator)
         for twin in (twins[operands[0]], twins[operator.outputs[0]]):
             twin.shape = (*twin.shape[:axis], 1, *twin.shape[axis + 1 :])
     alone = replace(

@@ -6,6 +6,7 @@ from ..data.interface import EntryPoint, Slot
 from ..ir.model import Model
 from ..numerics.dtypes import byte_size
 from ..numerics.format import Array
+from ..tflite.schema import is_loop
 
 MAX_ACTIVATION_BYTES = 1 << 28  # With a larger tensor, a run costs more than a check should.
 
@@ -15,7 +16,7 @@ def made_up_inputs(model: Model, interface: list[EntryPoint]) -> dict[int, list[
     tensors = (tensor for graph in model.graphs for tensor in graph.tensors if tensor.producer)
     nodes = (node for graph in model.graphs for node in graph.nodes)
     is_huge = any(byte_size(tensor.dtype, tensor.size) > MAX_ACTIVATION_BYTES for tensor in tensors)
-    if is_huge or any("body_subgraph_index" in node.options for node in nodes):  # It may not end.
+    if is_huge or any(map(is_loop, nodes)):  # A loop may not end.
         return {}
     return {
         place: [_made_up(slot) for slot in entry.inputs]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ..data.interface import EntryPoint, entries
 from ..ir.graph import CONVERSIONS, PORTS, Graph, Operator, Tensor
 from ..ir.model import Model
+from ..tflite.schema import fused_steps
 from .staging import call_for, spots
 
 
@@ -108,8 +109,7 @@ def _readers(tensor: Tensor) -> Iterator[Operator]:
 
 
 def _likeness(operator: Operator) -> object:
-    activation = operator.options.get("fused_activation_function")
-    return operator.kind, activation, [tensor.shape for tensor in operator.outputs]
+    return operator.kind, fused_steps(operator), [tensor.shape for tensor in operator.outputs]
 
 
 def _segment(

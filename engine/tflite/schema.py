@@ -68,6 +68,21 @@ def called_graphs(operator: Operator) -> list[int]:
     return called
 
 
+def is_loop(operator: Operator) -> bool:
+    """Whether it may run a subgraph without end."""
+    return any(name in operator.options for name in _FACTS["loop_bodies"])
+
+
+def step_axis(operator: Operator) -> int:
+    """The axis along which a recurrent operator steps through a batch of sequences."""
+    return 0 if any(operator.options.get(name) for name in _FACTS["steps_first"]) else 1
+
+
+def fused_steps(operator: Operator) -> list[str]:
+    """What it goes on to do to its result, such as an activation."""
+    return [operator.options[name] for name in _FACTS["fused_steps"] if name in operator.options]
+
+
 def decode_options(kind: str, record: Record) -> dict[str, Any]:
     """The options that are not at their default. An empty vector stays: kernels can tell."""
     fields, options = _fields(kind), {}

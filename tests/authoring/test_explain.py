@@ -1,6 +1,8 @@
 import pytest
 
 import qrewrite
+from qrewrite.ir.names import short_name
+from support.command import qrewrite as command
 from support.examples import example
 from support.rewriting import rule, rules, write
 
@@ -50,3 +52,29 @@ def test_a_rule_that_is_off_says_so(explained):
 def test_an_unknown_name_gets_the_nearest(explained):
     with pytest.raises(qrewrite.RequestError, match="did you mean `tanh`"):
         explained("tanhh")
+
+
+LONG = "encoder_" * 12 + "sine"
+
+
+@pytest.fixture(scope="module")
+def long_named():
+    return example(f"TANH({LONG})", **{LONG: "SIN(input([1, 8]))"})
+
+
+def test_what_no_float_would_refuse_is_explained_with_a_warning(long_named):
+    request = {"data": long_named.data, "recipe": "compat", "allow_float": False}
+    with pytest.raises(qrewrite.RequestError, match=f"SIN '{short_name(LONG)}'") as refusal:
+        qrewrite.apply("builtin", long_named.content, **request)
+    explanation = qrewrite.explain("builtin", long_named.content, **request)
+    assert explanation.warnings[-1].endswith(str(refusal.value))
+    assert (explanation.operators[0].name, explanation.operators[0].precision) == (LONG, "float32")
+
+
+def test_the_text_has_short_names_unless_full_ones_are_asked_for(long_named, tmp_path):
+    (path := tmp_path / "model.tflite").write_bytes(long_named.content)
+    short, full = (
+        command("explain", "builtin", path, "SIN", *f).out for f in ([], ["--full-names"])
+    )
+    assert f"SIN {short_name(LONG)} (" in short and LONG not in short
+    assert f"SIN {LONG} (" in full

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from qrewrite.pipeline.job import open_job
+from qrewrite.pipeline.request import JobRequest
 from qrewrite.pipeline.trials import choose
 from qrewrite.tflite.writer import to_bytes
 from support import flat, oracle, tiny
@@ -25,7 +26,8 @@ MODES = {
 
 
 def compat(content, **settings):
-    job = open_job(runner(), builtin(), content, recipe="compat", settings=settings)
+    request = JobRequest("builtin", content, recipe="compat", settings=settings)
+    job = open_job(runner(), request, builtin())
     return to_bytes(choose(job).outcome.model)
 
 

@@ -2,6 +2,7 @@
 
 from qrewrite.pipeline.delivery import deliver
 from qrewrite.pipeline.job import open_job
+from qrewrite.pipeline.request import JobRequest
 from qrewrite.pipeline.trials import choose
 
 from .examples import builtin
@@ -9,5 +10,5 @@ from .examples import builtin
 
 def applied(runner, model, rules=None, **request):
     """The summary of a verified run, with the result in its `model`."""
-    job = open_job(runner, rules or builtin(), model, **request)
+    job = open_job(runner, JobRequest("builtin", model, **request), rules or builtin())
     return deliver(job, choose(job), None, True)

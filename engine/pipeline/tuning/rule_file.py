@@ -5,7 +5,7 @@ import yaml
 from ...language.printer import quoted
 from ...language.schema import FORMAT_VERSION
 from ...rewrite.frame import Value
-from ...rewrite.values import show
+from ...rewrite.values import Precision, show
 from ..configuration import Configuration, Settings
 
 
@@ -20,7 +20,7 @@ def rule_file(
         "defaults": {"recipe": str(recipe), "target": str(target)},
     }
     lines = [
-        f"# From `qrewrite tune --min-sqnr {goal:g}`. With the same model and data,",
+        f"# From `qrewrite tune --min-sqnr {goal:g}`. With the same model, data and any --stats,",
         "# `qrewrite apply THIS_FILE MODEL --data DATA` writes the same bytes.",
         *_dumped(head),
         "settings:",
@@ -42,6 +42,8 @@ def _written(value: Value) -> Value:
 def _expression(value: Value) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_expression, value))}]"
+    if isinstance(value, Precision | float):
+        return str(value)  # A precision by its name, and a number with all its digits.
     return quoted(value) if isinstance(value, str) else show(value)
 
 

@@ -1,69 +1,61 @@
 """Quantize a model to a given accuracy."""
 
 import os
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from ...data.samples import ImageOptions, Samples
+from ...data.samples import Samples
 from ...errors import RequestError
 from ...language.loader import BUILTIN
 from ...rewrite.catalogue import is_integer
 from ...rewrite.compiling.program import PRECISION
-from ...runtime.runner import Progress, Runner
-from ..apply import requested_settings
+from ...runtime.runner import Runner
+from ..apply import ApplyRequest
 from ..configuration import Settings
 from ..delivery import deliver, destination
-from ..job import Job, open_job
-from ..model_sources import ModelSource, PathLike
+from ..job import Job, check_globs, open_job
+from ..model_sources import PathLike
+from ..request import takes
 from ..saving import check_output, replacing
 from ..summary import Summary
 from ..trials import Choice, Search, choose
-from .mix import FORESIGHT, IN_FLOAT, Mixer
+from .mix import FORESIGHT, IN_FLOAT, IN_INT16, Mixer
 from .rule_file import rule_file
 
 _MOST_SCORED, _ATTEMPTS = 200, 4
 
 
-def tune(
-    rules: PathLike,
-    model: ModelSource,
-    output: PathLike | None = None,
-    *,
-    data: Any,
-    min_sqnr: float,
-    save_rules: PathLike | None = None,
-    images: ImageOptions | None = None,
-    recipe: str | None = None,
-    target: str | None = None,
-    input_type: str | None = None,
-    output_type: str | None = None,
-    allow_float: bool = True,
-    progress: Progress | None = None,
-) -> Summary:
+@dataclass
+class TuneRequest(ApplyRequest):
+    _: KW_ONLY
+    data: Any = field()  # Required here.
+    min_sqnr: float = field()
+    save_rules: PathLike | None = None
+
+
+@takes(TuneRequest)
+def tune(request: TuneRequest) -> Summary:
     """As `apply`, but widen the cheapest operators that bring the worst output to `min_sqnr` dB.
 
     `save_rules` names a rule file to write, with which `apply` makes the same model.
     """
-    requested = requested_settings(None, input_type, output_type, allow_float, (), ())
-    with Runner(progress) as runner:
+    goal, saved = request.min_sqnr, Path(request.save_rules) if request.save_rules else None
+    with Runner(request.progress) as runner:
         runner.start()
-        job = open_job(
-            runner, rules, model, data=data, images=images, recipe=recipe, target=target,
-            settings=requested,
-        )  # fmt: skip
-        samples = _samples(job, min_sqnr)
-        path, saved = destination(job, output), Path(save_rules) if save_rules else None
+        job = open_job(runner, request)
+        samples, path = _samples(job, goal), destination(job, request.output)
         if saved:
             _check_rule_file(saved, job, path)
-        groups, choice = _tuned(job, rules, samples, min_sqnr, requested)
-        summary = deliver(job, choice, path, verify=True, min_sqnr=min_sqnr)
+        groups, choice = _tuned(job, request, samples)
+        summary = deliver(job, choice, path, request.verify, goal)
         if saved:
-            text = rule_file(_base(rules, saved), job.configuration, min_sqnr, groups)
+            text = rule_file(_base(request.rules, saved), job.configuration, goal, groups)
             with replacing(saved) as draft:
                 draft.write_text(text, "utf-8")
-            summary.notes.append(f"`qrewrite apply {saved}` repeats this choice.")
+            given = ", given the same --stats" if request.stats else ""
+            summary.notes.append(f"`qrewrite apply {saved}` repeats this choice{given}.")
         return summary
 
 
@@ -92,26 +84,37 @@ def _check_rule_file(saved: Path, job: Job, output: Path | None) -> None:
             raise RequestError(f"{saved} would become part of the input {folder}; name another")
 
 
-def _tuned(
-    job: Job, rules: PathLike, samples: Samples, goal: float, requested: Settings
-) -> tuple[dict[str, Settings], Choice]:
+def _requested(job: Job, request: TuneRequest) -> Settings:
+    """The values of the settings that the caller chose."""
+    requested = {name: job.configuration.settings[name] for name in request.chosen_settings()}
+    for name in (IN_FLOAT, IN_INT16):
+        if name in requested:
+            raise RequestError(f"tuning chooses {name} itself; drop it from --set, or use apply")
+    check_globs(job.model, requested)
+    return requested
+
+
+def _tuned(job: Job, request: TuneRequest, samples: Samples) -> tuple[dict[str, Settings], Choice]:
     """The settings for the rule file, and the model that `apply` makes with that file."""
+    goal, requested = request.min_sqnr, _requested(job, request)
+    foresight = {name: value for name, value in FORESIGHT.items() if name not in requested}
     search = Search(job)
     techniques = search.best().settings
     judge = job.judge(samples)
-    mixer = Mixer(job, search.pipeline, techniques | FORESIGHT, judge)
+    mixer = Mixer(job, search.pipeline, techniques | foresight, judge)
     tried = {name: job.configuration.settings[name] for name in search.tried} | techniques
     aim = goal
     for _ in range(_ATTEMPTS):
         groups = {
             "As the command line asked.": requested,
             "What the recipe's trials settled on.": tried,
-            "Room for values that the samples did not reach.": FORESIGHT,
+            "Room for values that the samples did not reach.": foresight,
             "What to widen. A pair stands for all from the one to the other.": mixer.cheapest(aim),
         }
         draft = job.runner.scratch(".yaml")
-        draft.write_text(rule_file(_base(rules, draft), job.configuration, goal, groups), "utf-8")
-        choice = choose(open_job(job.runner, draft, job.source, data=job.samples))
+        text = rule_file(_base(request.rules, draft), job.configuration, goal, groups)
+        draft.write_text(text, "utf-8")
+        choice = choose(open_job(job.runner, replace(request.left_to(draft), data=job.samples)))
         score = judge.score(choice.outcome.model, "Checking")
         if not score or score.sqnr >= goal:
             return groups, replace(choice, settings=techniques, score=score)

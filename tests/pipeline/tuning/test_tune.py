@@ -40,6 +40,33 @@ def test_it_widens_the_culprits_and_apply_repeats_its_choice(built, tmp_path, fl
     assert (again.model, again.target) == (summary.model, summary.target)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"skip": "first", "runtime": "2.16", "verify": False},
+        {"only": ["l*", "first"], "settings": {"per_channel": False, "foresee": 3.123456789}},
+        {"skip": "first", "settings": {"precision": "a16w8"}},
+    ],
+)
+def test_the_rule_file_holds_the_options_of_apply(built, tmp_path, options):
+    summary = tune(built, save_rules=tmp_path / "tuned.yaml", **options)
+    assert sqnr(built.content, summary.model, built.data) >= 29
+    assert any(each.reason.startswith(("--skip", "--only")) for each in summary.departures)
+    assert bool(summary.verified_on) == options.get("verify", True)
+    assert (
+        qrewrite.apply(tmp_path / "tuned.yaml", built.content, data=built.data).model
+        == summary.model
+    )
+
+
+def test_statistics_count_in_tuning_and_apply_repeats_it_with_them(built, tmp_path):
+    stats, saved = tmp_path / "stats.json", tmp_path / "tuned.yaml"
+    qrewrite.calibrate(built.content, stats, data={k: 3 * v for k, v in built.data.items()})
+    summary = tune(built, stats=stats, save_rules=saved, min_sqnr=20)
+    assert qrewrite.apply(saved, built.content, data=built.data, stats=stats).model == summary.model
+    assert qrewrite.apply(saved, built.content, data=built.data).model != summary.model
+
+
 @pytest.mark.parametrize("name", ["", 'a"b\\: [#\n- *é\u2028'])
 def test_any_names_survive_the_rule_file(built, tmp_path, name):
     model = read(built.content)
@@ -70,6 +97,10 @@ def test_a_goal_out_of_reach_says_what_is_not(built, tmp_path, allow_float):
 def test_it_refuses_what_cannot_be_tuned(built, tmp_path):
     with pytest.raises(qrewrite.RequestError, match="computes in float"):
         tune(built, recipe="dynamic")
+    with pytest.raises(qrewrite.RequestError, match="--skip matches nothing"):
+        tune(built, skip="absent")
+    with pytest.raises(qrewrite.RequestError, match="chooses tuned_float itself"):
+        tune(built, settings={"tuned_float": ["first"]})
     with pytest.raises(qrewrite.RequestError, match="would both go"):
         tune(built, output=tmp_path / "out", save_rules=tmp_path / "out")
 

@@ -1,0 +1,91 @@
+"""What a caller asks for. Each option that the commands share is a field here, and only here."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import wraps
+from inspect import signature
+from typing import Any, ParamSpec, Self, TypeVar
+
+from ..data.samples import ImageOptions
+from ..errors import RequestError
+from ..rewrite.compiling.program import release_number
+from ..runtime.runner import Progress
+from .model_sources import ModelSource, PathLike
+
+P = ParamSpec("P")
+R = TypeVar("R", bound="JobRequest")
+T = TypeVar("T")
+
+# The fields that stand for the rules' setting of the same name.
+_SETTINGS = ("runtime", "input_type", "output_type", "only", "skip", "allow_float")
+
+
+@dataclass
+class JobRequest:
+    """A command extends it with the options that are its own."""
+
+    rules: PathLike
+    model: ModelSource
+    _: KW_ONLY
+    data: Any = None
+    images: ImageOptions | None = None
+    stats: Iterable[PathLike] = ()
+    recipe: str | None = None
+    target: str | None = None
+    runtime: str | None = None
+    input_type: str | None = None
+    output_type: str | None = None
+    allow_float: bool = True
+    only: Iterable[str] = ()
+    skip: Iterable[str] = ()
+    settings: Mapping[str, Any] | None = None
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        self.stats, self.only, self.skip = map(several, (self.stats, self.only, self.skip))
+        if self.runtime and not release_number(self.runtime):
+            raise RequestError(f"{self.runtime!r} is not a runtime release; give one such as 2.13")
+
+    def chosen_settings(self) -> dict[str, Any]:
+        """Those given by name, and those behind the other options that were given."""
+        chosen = {name: value for name in _SETTINGS if (value := getattr(self, name))}
+        if self.runtime:
+            chosen["runtime"] = release_number(self.runtime)
+        if not chosen.pop("allow_float", False):
+            chosen["allow_float"] = False
+        return chosen | dict(self.settings or {})
+
+    def left_to(self, rules: PathLike) -> Self:
+        """The same request, less all that a rule file can say, which `rules` is to say instead."""
+        unset = {name: getattr(JobRequest, name) for name in _SETTINGS}
+        return replace(self, rules=rules, recipe=None, target=None, settings=None, **unset)
+
+
+def takes(request: Callable[P, R]) -> Callable[[Callable[[R], T]], Callable[P, T]]:
+    """Makes a function of a request into a function of that request's fields."""
+
+    def decorate(command: Callable[[R], T]) -> Callable[P, T]:
+        returned = command.__annotations__["return"]
+        parameters = signature(request).replace(return_annotation=returned)
+
+        @wraps(command)
+        def public(*arguments: P.args, **keywords: P.kwargs) -> T:
+            try:
+                parameters.bind(*arguments, **keywords)
+            except TypeError as error:
+                raise TypeError(f"{command.__name__}() {error}") from None
+            return command(request(*arguments, **keywords))
+
+        vars(public)["__signature__"] = parameters
+        annotations = {name: each.annotation for name, each in parameters.parameters.items()}
+        public.__annotations__ = annotations | {"return": returned}
+        return public
+
+    return decorate
+
+
+def several(values: Any) -> tuple[Any, ...]:
+    """One name or path counts as a list of one."""
+    return (
+        tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
+    )

@@ -1,0 +1,24 @@
+"""The result of comparing two models."""
+
+from dataclasses import dataclass
+
+from ..pipeline.layer_errors import Layer
+from ..runtime.comparison import OutputScore
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """What `compare` found."""
+
+    samples: int
+    sqnr: float  # Of the worst output, in dB.
+    outputs: list[OutputScore]
+    bytes_before: int
+    bytes_after: int
+    ms_before: float  # The median time of a run on one thread.
+    ms_after: float
+    layer_samples: int  # How many of the samples the layers were compared on.
+    layers: list[Layer]  # In the original's order.
+    worst: list[str]  # The names of the layers that add error, worst first.
+    rule: str | None  # A rule file that keeps the very worst of them float.
+    warnings: list[str]

@@ -1,0 +1,42 @@
+"""The commands share their options, in the API and on the command line."""
+
+from dataclasses import fields
+from inspect import signature
+
+import pytest
+from typer.main import get_command
+
+import qrewrite
+from qrewrite.cli import app
+from qrewrite.pipeline.request import JobRequest
+
+
+def flags(command):
+    return {flag for each in get_command(app).commands[command].params for flag in each.opts}
+
+
+@pytest.mark.parametrize(
+    ("command", "own"),
+    [
+        ("apply", {"output", "verify"}),
+        ("tune", {"output", "verify", "min_sqnr", "save_rules"}),
+        ("explain", {"name"}),
+    ],
+)
+def test_the_signature_shows_every_option(command, own):
+    shown = signature(getattr(qrewrite, command)).parameters
+    assert shown.keys() == {field.name for field in fields(JobRequest)} | own
+    positional = [name for name, each in shown.items() if each.kind is not each.KEYWORD_ONLY]
+    assert positional == ["rules", "model", "name" if command == "explain" else "output"]
+
+
+def test_tune_and_explain_have_the_flags_of_apply():
+    assert flags("apply") <= flags("tune")
+    assert flags("apply") - flags("explain") == {"--output", "-o", "--no-verify"}
+
+
+def test_a_wrong_call_is_a_type_error_that_names_the_function():
+    with pytest.raises(TypeError, match=r"^explain\(\) .* unexpected keyword argument 'verify'"):
+        qrewrite.explain("builtin", b"", verify=False)
+    with pytest.raises(TypeError, match=r"^tune\(\) missing .* 'data'"):
+        qrewrite.tune("builtin", b"", min_sqnr=30)
