@@ -1,5 +1,5 @@
 # Operators that run subgraphs. Values cross as bytes, and no runtime checks their scales.
-# rules/control_flow.yaml lowers them all. A subgraph may write variables, so each is stateful.
+# rules/calls.yaml lowers them all. A subgraph may write variables, so each is stateful.
 
 properties:
   callees: []  # The subgraphs whose inputs are the operands `xs`.

@@ -1,8 +1,8 @@
-# Beside int16 activations, a layer sums in its bias's type. With no bias some kernels sum in 32
-# bits, which is why rules/lowering.yaml supplies one.
+# With int16 activations, a layer adds up its products in the type of its bias, and int32 can
+# overflow. Some kernels use int32 if there is no bias, so rules/lowering.yaml supplies one.
 
 functions:
-  # The largest sum that any input can bring about, for each channel, in steps of the accumulator.
+  # For each output channel, the largest integer that any input can put in the accumulator.
   worst_sums(x, w, b):
     - let:
         axis: root.output_axis
@@ -27,7 +27,7 @@ rules:
       settings: {bias_type: int64}
       error: cannot be int64
 
-  # A wider sum gives the same result wherever the narrow one would not have wrapped.
+  # int64 gives the same result as int32 wherever int32 does not overflow.
   - rule: widen_bias_against_overflow
     phase: lower
     priority: 5
@@ -45,4 +45,12 @@ rules:
         settings: {precision: a16w8, bias_type: int32}
       - graph: FULLY_CONNECTED(input([1, 64], 0.5, 1), random([2, 64], 0.5, 1), random([2]))
         settings: {precision: a16w8, bias_type: int32}
+        fires: false
+      - name: not_lowered
+        settings: {precision: a16w8, bias_type: int32, skip: '["skipped"]'}
+        let:
+          skipped: FULLY_CONNECTED(input([1, 4]), random([2, 4]))
+          bytes: format(int8, 1 / 64)
+          quantized: FULLY_CONNECTED(input([1, 4], dtype=bytes), random([2, 4], dtype=bytes))
+        graph: "[skipped, quantized]"
         fires: false

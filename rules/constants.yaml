@@ -1,4 +1,5 @@
-# Files ship with float16, sparse or integer weights. Quantization starts from float32.
+# A model may come with float16, sparse or integer weights. These rules turn them into float32,
+# from which quantization starts. The mark `grid` remembers an integer format, for reuse.
 
 rules:
   - rule: expand_sparse_constant
@@ -17,6 +18,10 @@ rules:
       - ADD(input([8]), DEQUANTIZE(random([8], dtype=float16)))
       - ADD(input([8]), DEQUANTIZE(random([8], dtype=format(int8, 1 / 127))))
       - {graph: "TANH(DEQUANTIZE(input([8], dtype=format(int8, 1 / 127))))", fires: false}
+      - name: sparse
+        graph: ADD(input([2]), DEQUANTIZE(sparse(constant([0.5, 0.0], float16))))
+        runs: false
+        fires: false
 
   - rule: expand_hybrid_weights
     phase: prepare
@@ -27,3 +32,7 @@ rules:
       - graph: &hybrid FULLY_CONNECTED(input([2, 16]), random([4, 16], dtype=format(int8, 1 / 127)))
         exact: false  # The hybrid kernel rounds its input.
       - {graph: *hybrid, recipe: dynamic, fires: false}
+      - name: quantized
+        let: {bytes: "format(int8, 1 / 64)"}
+        graph: FULLY_CONNECTED(input([1, 4], dtype=bytes), random([2, 4], dtype=bytes))
+        fires: false

@@ -1,8 +1,9 @@
-# A model that was trained with rounding says its own formats. FAKE_QUANT becomes a QUANTIZE and
-# DEQUANTIZE pair; trained_ranges.yaml passes each pair's format on, and `fold` cancels the pair.
+# Quantization-aware training leaves FAKE_QUANT operators, which record the formats it trained for.
+# Each becomes a QUANTIZE and DEQUANTIZE pair. trained_ranges.yaml gives the pair's format to the
+# tensors around it, and `fold` then cancels the pair.
 
 functions:
-  # The bounds move so that zero is one of the levels, which run from `first` to `last`.
+  # The root's format. Its levels run from `first` to `last`, shifted so that one is exactly zero.
   trained_format():
     - let:
         first: 1 if root.narrow_range else 0
@@ -10,24 +11,27 @@ functions:
         scale: (astype(root.max, float32) - root.min) / (last - first)
         zero: item(astype(clip(round(first - root.min / scale), first, last), int32))
       value: holding_levels(scale, zero, first, last)
+
+  # The int8 or int16 format that has these levels.
   holding_levels(scale, zero, first, last):
     - when: last < 256
       value: format(int8, scale, zero - 128, limits=[first - 128, last - 128])
-    # int16 has no zero point, so sixteen bits that are not centred keep every other level.
+    # int16 has no zero point. If the levels do not fit around zero, every second one is kept.
     - let: {step: 1 if last - zero < 2 ** 15 and zero - first <= 2 ** 15 else 2}
       value: format(int16, scale * step, limits=[(first - zero) // step, (last - zero) // step])
 
-  # Where a format leaves out levels of its type, QUANTIZE would not stop at its ends.
+  # QUANTIZE clamps only at the ends of the type, so a format with fewer levels needs its own clamp.
   clamped(x, f):
     - let:
         whole: format(f.dtype, f.scale, f.zero).range
         raised: MAXIMUM(x, f.range.min) if f.range.min > whole.min else x
       value: MINIMUM(raised, f.range.max) if f.range.max < whole.max else raised
 
+  # Whether the root's range is in its options, and is not empty.
   is_resolved(): root.low == none and root.high == none and root.min < root.max
 
 rules:
-  # It matches only once both bounds are constants. Bounds that are options already stand.
+  # Moves constant bounds from the operands to the options. A range already in the options wins.
   - rule: resolve_fake_quant_range
     phase: prepare
     match: FAKE_QUANT(x, low @ const, high @ const, **opts)
@@ -63,7 +67,7 @@ rules:
       runs: false
       error: not 2 to 16
 
-  # The rounding of weights need not wait until the model runs.
+  # A constant is rounded here, and not each time the model runs.
   - rule: round_fake_quant_constant
     phase: prepare
     priority: 1
@@ -74,7 +78,7 @@ rules:
       - FULLY_CONNECTED(input([2, 8]), FAKE_QUANT(random([4, 8]), min=-1, max=1, num_bits=4))
       - {graph: "FAKE_QUANT(random([4]), num_bits=8) like [4]", runs: false, fires: false}
 
-  # Both round to the same levels. They differ only on a value exactly between two.
+  # The pair rounds as FAKE_QUANT does, except for a value exactly between two levels.
   - rule: spell_out_fake_quant
     phase: prepare
     enabled: precision.activation != float32
@@ -101,6 +105,13 @@ rules:
       - DEQUANTIZE(QUANTIZE(input([2, 8])) as format(uint4, 0.11, 6))
       - {name: signed, graph: "DEQUANTIZE(QUANTIZE(input([2, 8])) as format(int4, 0.11, -3))"}
       - {graph: "DEQUANTIZE(QUANTIZE(input([2, 8])) as format(int8, 0.011))", fires: false}
+      - name: unsuited
+        let:
+          per_axis: QUANTIZE(input([2, 8])) as format(int4, [0.1, 0.2])
+          stored: QUANTIZE(random([8], dtype=format(int8, 0.01))) as format(int4, 0.2)
+        graph: "[DEQUANTIZE(per_axis), DEQUANTIZE(stored)]"
+        runs: false
+        fires: false
 
   - rule: round_trained_constant
     phase: prepare
@@ -113,8 +124,10 @@ rules:
         graph: FULLY_CONNECTED(input([2, 8]), DEQUANTIZE(w))
       - graph: QUANTIZE(constant([1.0, 2.0], format(int8, 0.1))) as format(int8, 0.2)
         fires: false
+      - {name: no_format, graph: "QUANTIZE(random([2])) as float16", runs: false, fires: false}
 
-  # Integer kernels want int8 weights with no zero point. Where the levels fit, they stay exact.
+  # Integer kernels need int8 weights with no zero point. If the values fit that at their own scale,
+  # they keep the scale, and so are not rounded again.
   - rule: centre_trained_constant
     phase: prepare
     priority: 1
@@ -130,4 +143,14 @@ rules:
         graph: FULLY_CONNECTED(input([2, 8]), DEQUANTIZE(w))
       - let: {w: "constant(random([4, 8], 0, 2), format(uint8, 0.01, 10))"}
         graph: FULLY_CONNECTED(input([2, 8]), DEQUANTIZE(w))
+        fires: false
+      - name: other_storage
+        let:
+          w: random([1, 32])
+          halved: halve(w)
+          in_blocks: constant(w, searched(w, int4, 32, [1]))
+          scattered: sparse(constant([0.5, 0.0], format(uint8, 0.01)))
+          centred: constant(w, format(int8, 0.01))
+        graph: "[DEQUANTIZE(c) for c in [halved, in_blocks, scattered, centred]]"
+        runs: false
         fires: false

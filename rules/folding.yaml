@@ -11,7 +11,8 @@ rules:
       - TANH(ABS(input([8])))
       - {graph: &two_scales "CONCATENATION(LOGISTIC(input([1, 4])), input([1, 4]))", fires: false}
 
-  - rule: requantize  # May differ from the float detour by one step.
+  # The result may differ by one step from converting through float.
+  - rule: requantize
     phase: fold
     match: y @ QUANTIZE(DEQUANTIZE(x))
     when: can_requantize(x.format, y.format)
@@ -37,8 +38,13 @@ rules:
   - rule: requantize_constant
     phase: fold
     match: y @ QUANTIZE(c @ const)
-    when: c.format != none and c.format.axis == none and y.format.axis == none
+    when: c.format.axis == none and y.format.axis == none
     replace: recode(c, y.format)
     examples:
       - *stored
-      - {graph: "ADD(input([8]), random([8]))", fires: false}
+      - let: {whole: "format(int8, 0.01)", by_row: "format(int8, [0.01, 0.02])"}
+        graph: >-
+          [QUANTIZE(random([2, 2], dtype=by_row)) as whole,
+           QUANTIZE(random([2, 2], dtype=whole)) as by_row]
+        runs: false
+        fires: false

@@ -4,25 +4,32 @@
 settings:
   divisor_sign: none  # Noted per operator, as an integer tensor does not show it.
 
+marks:
+  is_guard_bound: false
+
 functions:
   # `t`, kept at least `steps` above its zero point, or as far below it.
-  kept_above(t, steps): MAXIMUM(t, encode(steps * t.format.scale, t.format)) like t
-  kept_below(t, steps): MINIMUM(t, encode(-steps * t.format.scale, t.format)) like t
-  is_guarded(t): t.const or t.op.kind in [MAXIMUM, MINIMUM] and t.op.rule ~ "^guard_"
+  kept_above(t, steps): MAXIMUM(t, guard_bound(t.format, steps)) like t
+  kept_below(t, steps): MINIMUM(t, guard_bound(t.format, -steps)) like t
+  guard_bound(f, steps): marked(encode(steps * f.scale, f), is_guard_bound=true)
 
-  # Rounding cannot have made it negative.
+  # A constant needs no clamp, and a clamp needs no second one.
+  is_guarded(t): t.const or any(flatten(t.op.inputs).is_guard_bound)
+
+  # Whether `t` is sure not to be negative, even after rounding. It looks `depth` operators back.
   is_never_negative(t, depth=4):
     - {when: t.const, value: min(t) >= 0}
     - {when: t.format == none or t.is_input, value: true}
     - {when: t.format.range.min >= 0 or t.op.fused_activation_function == RELU, value: true}
-    - {when: "t.op.kind in [ABS, EXP, LOGISTIC, RELU, RELU6, SQUARED_DIFFERENCE]", value: true}
+    - {when: t.op.never_negative, value: true}
     - {match: "t @ MUL(x, x, **_)", value: true}
-    - when: depth > 0 and (t.op.kind in [ADD, MUL, QUANTIZE] or t.op.reduces or t.op.moves)
+    - when: depth > 0 and (t.op.keeps_sign or t.op.reduces or t.op.moves)
       value: all([is_never_negative(x, depth - 1) for x in flatten(t.op.inputs)
                   if x.format != none])
     - value: false
 
 rules:
+  # Records the sign while the divisor is still float, and so has a range.
   - rule: note_divisor_sign
     phase: lower
     priority: 10
@@ -32,8 +39,11 @@ rules:
     examples:
       - DIV(input([4]), input([4], 1, 2))
       - {graph: "DIV(input([4]), input([4], -2, 2))", fires: false}
+      - name: unmeasured
+        graph: "[DIV(input([4]), 3.0), DIV(input([4], dtype=int32), input([4], 1, 3, int32))]"
+        fires: false
 
-  # DIV stops the interpreter at a divisor of zero.
+  # The integer kernel stops the interpreter if a divisor is zero.
   - rule: guard_divisor
     phase: fold
     match: DIV(_, b, **_)
@@ -42,12 +52,14 @@ rules:
     examples:
       - DIV(input([4]), input([4], 1, 2))
       - DIV(input([4]), input([4], -2, -1))
-      - {graph: "DIV(input([4]), 3.0)", fires: false}
+      - graph: "[DIV(input([4]), 3.0), DIV(input([4], dtype=int32), 2)]"
+        fires: false
 
-  # A root stops it at a negative operand, such as a variance that was rounded below zero.
+  # The integer kernels of square roots stop the interpreter at a negative operand, such as a
+  # variance that was rounded below zero.
   - rule: guard_root
     phase: fold
-    match: SQRT|RSQRT(x)
+    match: needs_non_negative(x=x)
     when: root.rule != none and not is_never_negative(x) and not is_guarded(x)
     set: {root.x: "kept_above(x, 0)"}
     examples:
@@ -57,6 +69,7 @@ rules:
         graph: RSQRT(ADD(MEAN(MUL(x, x), [1]), 0.01))
         settings: {precision: a16w8}
         fires: false
+      - {name: quantized, graph: "RSQRT(input([4], 1, 2, format(int8, 1 / 60)))", fires: false}
 
   # TFLite Micro aborts once the exponentials of an int8 row add up to 512, as on a blank input.
   - rule: guard_long_softmax
@@ -69,9 +82,17 @@ rules:
     because: TFLite Micro's int8 kernel aborts on long, flat rows
     examples:
       - {graph: "SOFTMAX(input([1, 600], -0.1, 0.1), beta=1.0)", target: micro}
-      - {graph: "SOFTMAX(input([1, 8], -3, 3), beta=1.0)", target: micro, fires: false}
+      - target: micro
+        settings: {skip: '["skipped"]'}
+        let:
+          short: SOFTMAX(input([1, 8], -3, 3), beta=1.0)
+          skipped: SOFTMAX(input([1, 8]), beta=1.0)
+          x: input([1, 8], dtype=format(int8, 0.01))
+          quantized: SOFTMAX(x, beta=1.0) as format(int8, 1 / 256, -128)
+        graph: "[short, skipped, quantized]"
+        fires: false
 
-  # NEG leaves the lowest integer as it is, so what saturates would keep its sign.
+  # The lowest integer has no opposite, so NEG would leave it negative.
   - rule: guard_negation
     phase: fold
     match: NEG(x)
@@ -79,4 +100,9 @@ rules:
     set: {root.x: "kept_above(x, round(x.format.range.min / x.format.scale) + 1)"}
     examples:
       - NEG(input([4]))
-      - {graph: "ADD(input([4]), NEG(random([4])))", fires: false}
+      - let:
+          of_constant: ADD(input([4]), NEG(random([4])))
+          of_ids: NEG(input([4], dtype=int32))
+          quantized: NEG(input([4], dtype=format(int8, 0.01)))
+        graph: "[of_constant, of_ids, quantized]"
+        fires: false

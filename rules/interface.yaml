@@ -1,4 +1,5 @@
-# --input-type and --output-type. Signatures refer to ports by number, so they follow along.
+# --input-type and --output-type. A port is an input or output of the model. Signatures refer to
+# ports by number, so they need no change.
 
 settings:
   input_type: none  # float32, int8, uint8 or int16. By default, each port keeps its own.
@@ -7,7 +8,7 @@ settings:
 functions:
   asked_type(port): input_type if port.kind == INPUT else output_type
 
-  # Ids, flags and text are no real numbers, and keep their types.
+  # Only real values are converted. Ids, flags and text keep their types.
   must_change(t):
     is_entry(root.graph) and t.dtype != asked_type(root)
     and (t.dtype == float32 or suits_activations(t.format))
@@ -38,7 +39,7 @@ rules:
     examples:
       - {graph: "RELU(input([2, 8]))", settings: {input_type: int32}, error: cannot be int32}
 
-  # The caller does the conversion that the model would have begun with.
+  # The input arrives in the type asked for, and is converted to the one that its readers expect.
   - rule: retype_input
     phase: lower
     enabled: input_type != none
@@ -74,7 +75,7 @@ rules:
         settings: {input_type: int8}
         error: this recipe computes in float32
 
-  # The caller does the conversion that the model would have ended with.
+  # The result is converted to the type asked for. `fold` merges that with the conversion before it.
   - rule: retype_output
     phase: lower
     enabled: output_type != none
@@ -107,8 +108,16 @@ rules:
       - graph: RELU(input([2, 8]))
         settings: {input_type: uint8, output_type: uint8, precision: a16w8}
       - {graph: "RELU(input([2, 8]))", settings: {input_type: uint8}, fires: false}
+      - name: raw_bytes
+        recipe: float32
+        let:
+          own_conversion: QUANTIZE(input([2, 2])) as format(uint8, 0.01, 128)
+          per_axis: input([2, 2], 0, 1, format(uint8, [0.01, 0.02]))
+        graph: "[CAST(own_conversion) as float32, CAST(per_axis) as float32]"
+        runs: false
+        fires: false
 
-  # Changing the sign's convention loses nothing, so the next conversion can do without it.
+  # int8 to uint8 with the same levels changes no value, so a conversion after it can read the int8.
   - rule: skip_sign_change
     phase: fold
     priority: 2
@@ -122,4 +131,8 @@ rules:
       - let: {q: "RELU(input([2, 8], dtype=format(int8, 1 / 127)))"}
         graph: QUANTIZE(q) as format(uint8, 1 / 255, 0)
         settings: {output_type: float32}
+        fires: false
+      - name: from_float
+        recipe: dynamic
+        graph: DEQUANTIZE(QUANTIZE(input([4])) as format(uint8, 1 / 127, 128))
         fires: false

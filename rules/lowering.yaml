@@ -1,7 +1,8 @@
 # What must happen just before an operator's entry lowers it.
 
 rules:
-  # From one pixel every way of resizing is the same, and in this one the integer kernel is exact.
+  # Resizing one pixel only repeats it, whatever the options. With these options, the integer kernel
+  # does so exactly.
   - rule: align_corners_of_one_pixel
     phase: prepare
     enabled: precision.activation != float32 and not compat
@@ -12,6 +13,7 @@ rules:
       - RESIZE_BILINEAR(input([1, 1, 1, 4]), [65, 65], half_pixel_centers=true)
       - {graph: "RESIZE_BILINEAR(input([1, 2, 2, 4]), [4, 4])", fires: false}
 
+  # Some integer kernels fail, or overflow, without a bias.
   - rule: supply_zero_bias
     phase: lower
     priority: 10
@@ -21,3 +23,12 @@ rules:
     examples:
       - {graph: &dense "FULLY_CONNECTED(input([2, 8]), random([4, 8]))", recipe: int16x8}
       - {graph: *dense, fires: false}
+      - name: not_needed
+        settings: {precision: a16w8, skip: '["skipped"]'}
+        let:
+          biased: FULLY_CONNECTED(input([1, 4]), random([2, 4]), random([2]))
+          skipped: FULLY_CONNECTED(input([1, 4]), random([2, 4]))
+          bytes: format(int8, 1 / 64)
+          quantized: FULLY_CONNECTED(input([1, 4], dtype=bytes), random([2, 4], dtype=bytes))
+        graph: "[biased, skipped, quantized]"
+        fires: false

@@ -15,7 +15,8 @@ rules:
       let: {five: "[input([1, 4]), input([1, 4]), random([16, 8]), random([16]), input([1, 4])]"}
       graph: LSTM(*five, kernel_type=BASIC, fused_activation_function=TANH, results=4)
 
-  # Float kernels ignore intermediates. Calibration finds the ranges that they stand for.
+  # An integer kernel reads the scales of its inner values from extra tensors, the intermediates.
+  # Float kernels ignore them, and calibration finds their ranges.
   - rule: add_intermediates
     phase: prepare
     match: y @ scaled_intermediates()
@@ -33,8 +34,16 @@ rules:
           LSTM(input([1, 4]), *w, *r, none, none, none, *b, none, none, *state,
                fused_activation_function=TANH)
       - {let: *operands, graph: *lstm, recipe: dynamic, fires: false}
+      - {name: no_kernel, let: *operands, graph: *lstm, settings: {precision: a16w8}, fires: false}
+      - name: quantized
+        let: *operands
+        graph: >-
+          LSTM(input([1, 4], dtype=format(int8, 0.01)), *w, *r, none, none, none, *b, none, none,
+               *state, fused_activation_function=TANH) like [1, 3] as format(int8, 1 / 128)
+        runs: false
+        fires: false
 
-  # A hybrid kernel computes with these same weights, and rounds its inputs besides.
+  # Integer weights beside float activations go back to float32, from which quantization starts.
   - rule: expand_hybrid_recurrence
     phase: prepare
     match: (*ys) @ $op(x, *rest, **opts)
@@ -49,8 +58,18 @@ rules:
                rank=1, fused_activation_function=RELU)
         exact: false
       - {graph: *svdf, recipe: dynamic, fires: false}
+      - {name: no_kernel, graph: *svdf, settings: {precision: a16w8}, fires: false}
+      - name: quantized
+        let: &integer_svdf
+          x: input([1, 8], dtype=format(int8, 1 / 127))
+          w: random([4, 8], dtype=format(int8, 1 / 127))
+          memory: random([4, 3], dtype=format(int16, 1 / 32767))
+          state: variable([1, 12], format(int16, 8 / 32767))
+          quantized: SVDF(x, w, memory, none, state, rank=1, fused_activation_function=RELU)
+        graph: RELU(quantized)
+        fires: false
 
-  # TFLite Micro's integer kernel crashes without one.
+  # TFLite Micro's integer kernel crashes without a bias.
   - rule: supply_svdf_bias
     phase: lower
     priority: 10
@@ -62,8 +81,11 @@ rules:
           SVDF(input([1, 8]), random([8, 8]), random([8, 3]), none, variable([1, 24]), rank=2,
                fused_activation_function=RELU)
       - {graph: *unbiased, recipe: dynamic, fires: false}
+      - {name: biased, graph: *svdf, fires: false}
+      - {name: quantized, let: *integer_svdf, graph: quantized, fires: false}
 
-  # Its one reader also writes it, so the variable itself must have the reader's format.
+  # The reader of a state tensor also writes it, and would write to the converted copy. So the state
+  # itself takes the reader's format.
   - rule: retype_state
     phase: fold
     match: y @ QUANTIZE|DEQUANTIZE(state)
@@ -72,3 +94,7 @@ rules:
     examples:
       - {let: *operands, graph: *lstm}
       - {graph: "RELU(input([2, 8]))", fires: false}
+      - name: shared
+        let: {state: "variable([4], format(int8, 0.01))"}
+        graph: "[DEQUANTIZE(state), RELU(state)]"
+        fires: false

@@ -1,6 +1,7 @@
-# Where float is forbidden or slow, an operator with no integer kernel gives way to ones that have.
+# Where float is forbidden or slow, an operator with no integer kernel is rewritten in terms of
+# operators that have one.
 
-enabled: avoid_float or not allow_float
+enabled: not prefers_float()
 
 functions:
   lacks_kernel(op):
@@ -25,7 +26,15 @@ rules:
     replace: MUL(x, x) if item(exponent) == 2 else MUL(MUL(x, x), x)
     examples:
       - {graph: "POW(input([4]), 3.0)", settings: {avoid_float: true}}
-      - {graph: "POW(input([4], 1, 2), 2.5)", settings: {avoid_float: true}, fires: false}
+      - settings: {avoid_float: true, skip: '["skipped"]'}
+        let:
+          x: input([2], 1, 2)
+          skipped: POW(x, 2.0)
+          broadcast: POW(x, [[2.0]])
+          several: POW(x, [2.0, 3.0])
+          fractional: POW(x, 2.5)
+        graph: "[skipped, broadcast, several, fractional]"
+        fires: false
 
   - rule: negate_by_multiplying
     phase: prepare
@@ -44,7 +53,14 @@ rules:
     replace: MUL(a, 1 / b, **options)
     examples:
       - {graph: "DIV(input([4]), random([4], 1, 2))", settings: {avoid_float: true}}
-      - {graph: "DIV(input([4]), 0.0)", settings: {avoid_float: true}, fires: false, runs: false}
+      - settings: {avoid_float: true, skip: '["skipped"]'}
+        let:
+          of_ids: DIV(input([4], dtype=int32), 2)
+          skipped: DIV(input([4]), 2.0)
+          by_zero: DIV(input([4]), 0.0)
+        graph: "[of_ids, skipped, by_zero]"
+        runs: false
+        fires: false
 
   - rule: square_the_difference
     phase: prepare

@@ -10,12 +10,12 @@ functions:
   has_no_range(tensors): any([t.dtype == float32 and t.range == none for t in tensors])
 
 rules:
-  # Nothing sees the value before it is rounded, so its producer may as well round it.
+  # If every reader rounds a tensor to one format, its producer can give that format directly.
   - rule: adopt_format_of_quantize
     phase: prepare
     match: y @ QUANTIZE(x)
     when:
-      - all_float(x) and not x.const and x.op.kind != DEQUANTIZE
+      - all_float(x) and x.op.kind != DEQUANTIZE
       - suits_activations(y.format) and is_only_rounded(x, y.format)
     set: {x.grid: "resigned(y.format, int8)", x.range: y.format.range}
     examples:
@@ -31,6 +31,12 @@ rules:
       - name: rounded_twice
         graph: QUANTIZE(DEQUANTIZE(input([8], dtype=format(int8, 0.01)))) as format(int8, 0.02)
         fires: false
+      - name: unsuited
+        let:
+          of_integers: QUANTIZE(input([4], dtype=format(int8, 0.01))) as format(int8, 0.02)
+          per_axis: QUANTIZE(input([2, 4])) as format(int8, [0.01, 0.02])
+        graph: "[of_integers, per_axis]"
+        fires: false
 
   - rule: adopt_format_of_dequantize
     phase: prepare
@@ -39,9 +45,11 @@ rules:
     set: {y.grid: "resigned(q.format, int8)", y.range: q.format.range}
     examples:
       - *trained_layer
-      - {graph: "ADD(input([4]), DEQUANTIZE(halve(random([4]))))", fires: false}
+      - graph: ADD(DEQUANTIZE(input([4], dtype=float16)), DEQUANTIZE(halve(random([4]))))
+        fires: false
 
-  # Rounding keeps order, so it may come before moving, picking or clamping as well as after.
+  # Moving, picking and clamping give the same result whether rounding comes before or after. So an
+  # operand with no other reader takes the result's format.
   - rule: pass_format_upstream
     phase: prepare
     match: y @ $op(*_, **_)
@@ -53,6 +61,10 @@ rules:
         graph: FAKE_QUANT(RELU(FULLY_CONNECTED(x, random([4, 8]))), min=0, max=4, num_bits=8)
         data: false
       - {graph: "RELU(FAKE_QUANT(input([2, 8]), min=-1, max=1, num_bits=8))", fires: false}
+      - name: split
+        let: {halves: "SPLIT(1, input([2, 8]), num_splits=2, results=2)"}
+        graph: "[FAKE_QUANT(halves[0], min=-1, max=1, num_bits=8), halves[1]]"
+        fires: false
 
   # Values that are only moved or clamped stay within the ranges that they came from.
   - rule: pass_range_downstream
@@ -68,6 +80,15 @@ rules:
         graph: CONCATENATION(a, b)
         data: false
       - graph: CONCATENATION(FAKE_QUANT(input([2, 4]), min=-1, max=1, num_bits=8), input([2, 4]))
+        fires: false
+      - name: no_source
+        let:
+          computed: SIN(FAKE_QUANT(input([4]), min=-1, max=1, num_bits=8))
+          table: random([4, 4], dtype=format(int8, 0.01))
+          from_integers: EMBEDDING_LOOKUP(input([2], 0, 3, int32), table) as float32
+          from_no_range: RELU(input([4]))
+        graph: "[computed, from_integers, from_no_range]"
+        data: false
         fires: false
 
   # Values trained with over eight bits need the operators on both sides to be as wide.

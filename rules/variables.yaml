@@ -1,6 +1,6 @@
 rules:
-  # A value that is computed in the variable's format is not rounded again on its way in. That
-  # matters for state, which goes round once for every run.
+  # Gives every read and write of a variable one range, so that a write needs no conversion. The
+  # error of a conversion would build up, as state is written back on every run.
   - rule: share_variable_range
     phase: ranges
     priority: 100
@@ -21,4 +21,13 @@ rules:
           handle: VAR_HANDLE(shared_name="count") as resource
           first: ASSIGN_VARIABLE(handle, input([1], dtype=int32))
         graph: READ_VARIABLE(handle) like [1] as int32
+        fires: false
+      - name: passed_to_subgraph
+        subgraphs: [{graph: "blank([], resource)"}]
+        let:
+          handle: VAR_HANDLE(shared_name="last") as resource
+          first: ASSIGN_VARIABLE(handle, input([4]))
+          call: IF(true, handle, then_subgraph_index=1, else_subgraph_index=1, results=0)
+        graph: READ_VARIABLE(handle) like [4]
+        runs: false
         fires: false

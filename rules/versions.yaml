@@ -1,5 +1,6 @@
 rules:
-  # An old runtime refuses a version that it does not know, rather than misread the operator.
+  # Gives each operator the version that its types and options need. An old runtime then refuses
+  # the operator, and does not misread it.
   - rule: raise_version
     phase: finish
     match: $op(*_, **_)

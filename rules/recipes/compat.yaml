@@ -10,8 +10,8 @@ recipes:
 enabled: compat
 
 functions:
-  # An operand in its own format. The C++ takes a constant with one reader on to the result's
-  # format in float, multiplying by a reciprocal, and any other operand in integers.
+  # The operand, rounded to its own format. The C++ then converts it to the result's format: in
+  # integers, or in float, multiplying by a reciprocal, if it is a constant with one reader.
   rounded_once(t):
     - let:
         own: decode(encode(t, incoming(t, precision)))
@@ -20,6 +20,7 @@ functions:
       value: round(own * (1 / step)) * step
     - value: restore(cast(t, incoming(t, precision)))
 
+  # The format for the range that the model records for a constant.
   claimed_format(c):
     - let: {span: absmax(stored_range(c)), axis: root.output_axis}
       when: root.layer and c == root.w and per_channel
@@ -31,24 +32,32 @@ rules:
   - rule: round_joined_operands_twice
     phase: lower
     priority: 10
-    match: y @ CONCATENATION|PACK(*xs, **_)
-    when: all_float(xs, y) and supports(root, precision) and precision.activation != float32
+    match: y @ joins(xs=xs)
+    when: all_float(xs, y) and supports(root, precision)
     set: {root.xs: "[rounded_once(x) for x in xs]"}
     examples:
       - {recipe: compat, graph: "CONCATENATION(input([2, 4]), input([2, 4], 0, 3), random([2, 4]))"}
       - recipe: compat
-        graph: CONCATENATION(input([2, 4], dtype=int32), input([2, 4], dtype=int32))
+        settings: {skip: '["skipped"]'}
+        let:
+          of_ids: CONCATENATION(input([2, 4], dtype=int32), input([2, 4], dtype=int32))
+          skipped: CONCATENATION(input([2]), input([2]))
+        graph: "[of_ids, skipped]"
         fires: false
 
   - rule: round_compared_operands_twice
     phase: lower
     priority: 10
-    match: y @ MAXIMUM|MINIMUM(a, b)
-    when: all_float(a, b, y) and supports(root, precision) and precision.activation != float32
+    match: y @ picks_extreme(a=a, b=b)
+    when: all_float(a, b, y) and supports(root, precision)
     set: {root.a: rounded_once(a), root.b: rounded_once(b)}
     examples:
       - {recipe: compat, graph: "MAXIMUM(input([2, 4]), input([2, 4], 0, 3))"}
-      - {recipe: compat, graph: "MAXIMUM(input([2, 4], dtype=int32), 1)", fires: false}
+      - recipe: compat
+        settings: {skip: '["skipped"]'}
+        let: {of_ids: "MAXIMUM(input([2, 4], dtype=int32), 1)", skipped: "MAXIMUM(input([2]), 0.5)"}
+        graph: "[of_ids, skipped]"
+        fires: false
 
   # The C++ changes an input's or a constant's own type, so float readers see it rounded too.
   - rule: quantize_in_place
@@ -63,8 +72,17 @@ rules:
     examples:
       - {recipe: compat, let: {x: "input([2, 8])"}, graph: "[RELU(x), SIN(x)]"}
       - {recipe: compat, let: {x: "input([2, 8])"}, graph: "[RELU(x), TANH(x)]", fires: false}
+      - name: other_conversions
+        recipe: compat
+        let:
+          of_integers: QUANTIZE(input([2], dtype=format(int8, 0.01))) as format(int8, 0.02)
+          of_result: RELU(SIN(input([2])))
+          to_int16: QUANTIZE(input([2])) as format(int16, 1 / 32767)
+          of_weights: FULLY_CONNECTED(input([1, 4]), random([2, 4]))
+        graph: "[of_integers, of_result, to_int16, of_weights]"
+        fires: false
 
-  # Where the model records a range for a constant, the C++ takes its word over the values.
+  # Where the model records a range for a constant, the C++ uses that and ignores the values.
   - rule: trust_stored_range_of_constant
     phase: round
     match: $op(*xs, **_)

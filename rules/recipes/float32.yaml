@@ -12,13 +12,16 @@ recipes:
 enabled: dequantize
 
 functions:
-  # The others, such as casts and custom operators, may mean the stored integers themselves.
+  # Whether the root treats integers as scaled real values. A cast or a custom operator may not.
   reads_scales(): any([supports(root, p) for p in [a8w8, a16w8, afw8]])
   is_narrow(t): t.format != none or (t.const and t.dtype == float16)
   has_narrow_tensor(): any([is_narrow(t) for t in flatten([root.inputs, root.outputs])])
   real(t):
     - {when: t == none or not is_narrow(t), value: t}
     - value: DEQUANTIZE(DENSIFY(t) like t if t.is_sparse else t)
+
+  # An operator with no `callees`, such as a reduction, keeps passing integers to its subgraph.
+  is_called_with_floats(graph): is_entry(graph) or callers(graph).callees != [[]]
 
 rules:
   # A format that starts at zero clamps like a ReLU, and converters drop the ReLU for that reason.
@@ -42,7 +45,7 @@ rules:
         exact: false
         fires: false
 
-  # What only integer kernels need. `finish` raises the version again if an option calls for it.
+  # Drops what only integer kernels need. `finish` raises the version again if an option needs it.
   - rule: forget_integer_details
     phase: prepare
     priority: 1
@@ -95,18 +98,31 @@ rules:
   - rule: take_float_input
     phase: prepare
     match: x @ INPUT(index=i)
-    when: x.format != none and (is_entry(root.graph) or callers(root.graph).callees != [[]])
+    when: x.format != none and is_called_with_floats(root.graph)
     replace: cast(INPUT(index=i) like x as float32, x.format)
-    examples: [{<<: *sum, fires: true}, *float]
+    examples:
+      - {<<: *sum, fires: true}
+      - &reducer
+        recipe: float32
+        subgraphs:
+          - let: {bytes: "format(int8, 0.1)"}
+            graph: MAXIMUM(input([], dtype=bytes), input([], dtype=bytes))
+        let:
+          bytes: format(int8, 0.1)
+          x: QUANTIZE(input([4])) as bytes
+          peak: STABLEHLO_REDUCE(x, constant(0.0, bytes), body_subgraph_index=1, results=1) like []
+        graph: DEQUANTIZE(peak)
+        runs: false
+        fires: false
 
   - rule: give_float_output
     phase: prepare
     match: OUTPUT(y, index=i)
-    when: y.format != none and (is_entry(root.graph) or callers(root.graph).callees != [[]])
+    when: y.format != none and is_called_with_floats(root.graph)
     replace: OUTPUT(DEQUANTIZE(y), index=i)
-    examples: [{<<: *sum, fires: true}, *float]
+    examples: [{<<: *sum, fires: true}, *reducer]
 
-  # The value as it was before it was rounded.
+  # Cancels the conversions that meet between two float operators.
   - rule: undo_rounding
     phase: prepare
     match: DEQUANTIZE(QUANTIZE(x))

@@ -8,10 +8,12 @@ functions:
     - let: {axis: "(root.output_axis or 0) % t.rank"}
       value: weights(t, precision, axis if not micro_kernels and runs_on([2, 7, 0]) else none)
 
-  # Small constants are not worth an operator, and are often masks or epsilons.
+  # Small constants are not worth a DEQUANTIZE, and are often masks or epsilons.
   worth_halving(t): >-
     t != none and t.const and t.dtype == float32 and t.rank > 0
     and (t.size >= least_constant or (root.weighted and t in weights_of(root)))
+
+  # Its largest value must neither overflow nor be subnormal.
   fits_float16(t):
     - let: {peak: "max(absmax(t, 0))"}
       value: all_finite(t) and peak <= 65504 and (peak == 0 or peak >= 2 ** -14)
@@ -39,7 +41,14 @@ rules:
         let: {w: "random([8, 16])"}
         graph: FULLY_CONNECTED(EMBEDDING_LOOKUP(input([3], 0, 7, int32), w), w)
       - {name: old_runtime, recipe: weight-only, settings: {runtime: [2, 5, 0]}, graph: *dense}
-      - {recipe: weight-only, graph: "ADD(input([16, 16]), random([16, 16]))", fires: false}
+      - recipe: weight-only
+        settings: {skip: '["skipped"]'}
+        let:
+          no_weights: ADD(input([16, 16]), random([16, 16]))
+          computed_weights: FULLY_CONNECTED(input([1, 4]), input([2, 4]))
+          skipped: FULLY_CONNECTED(input([1, 4]), random([2, 4]))
+        graph: "[no_weights, computed_weights, skipped]"
+        fires: false
 
   - rule: store_constants_as_float16
     phase: lower
@@ -61,6 +70,15 @@ rules:
         recipe: float16
         graph: FULLY_CONNECTED(input([3, 8]), random([4, 8], -1e6, 1e6))
         fires: false
+      - name: left_alone
+        recipe: float16
+        settings: {skip: '["skipped"]'}
+        let:
+          skipped: FULLY_CONNECTED(input([1, 4]), random([2, 4]))
+          custom: CUSTOM(skipped, random([256]), custom_code="Example") like [1, 2]
+        graph: custom
+        runs: false
+        fires: false
 
   - rule: halve_constant
     phase: fold
@@ -71,3 +89,6 @@ rules:
     examples:
       - {recipe: float16, graph: *dense}
       - {recipe: weight-only, graph: *dense, fires: false}
+      - name: of_integers
+        graph: QUANTIZE(random([4], dtype=format(int8, 0.01))) as format(int8, 0.02)
+        fires: false

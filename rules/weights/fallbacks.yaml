@@ -8,7 +8,7 @@ functions:
   is_compressed(): precision.activation == float32 and precision != float
 
 rules:
-  # `weight_bits` is a way to name a precision of the same family as the recipe's.
+  # Turns `weight_bits` into a precision like the recipe's, but with weights of that width.
   - rule: follow_weight_bits
     phase: prepare
     match: weighted()
@@ -32,6 +32,7 @@ rules:
       - {name: odd, recipe: int4, settings: {weight_bits: 3}, graph: *dense, error: "4, 8 or 16"}
       - {name: static, settings: {weight_bits: 4}, graph: *dense, error: beside integer}
       - {recipe: dynamic, graph: *dense, fires: false}
+      - {<<: *four, name: skipped, settings: {weight_bits: 4, skip: '["*"]'}, fires: false}
 
   - rule: fall_back_to_int8
     phase: prepare
@@ -55,9 +56,15 @@ rules:
         recipe: int4
         graph: CONV_2D(input([1, 4, 4, 32]), random([4, 1, 1, 32]), random([4]), stride_h=1,
                        stride_w=1)
-      - {recipe: int4, graph: *dense, fires: false}
+      - recipe: int4
+        settings: {weight_bits: 4}
+        let: &fitting
+          stored: FULLY_CONNECTED(input([1, 32]), random([4, 32]))
+          computed: FULLY_CONNECTED(input([1, 4]), input([2, 4]))
+        graph: "[stored, computed]"
+        fires: false
 
-  # The file shrinks all the same.
+  # With no kernel for int8 weights, they are still stored as int8 and expanded as the model runs.
   - rule: fall_back_to_float_kernel
     phase: prepare
     match: weighted()
@@ -70,9 +77,14 @@ rules:
       expands them first
     examples:
       - {recipe: dynamic, graph: "GATHER(random([16, 32]), input([4], 0, 31, int32), axis=1)"}
-      - {recipe: dynamic, graph: *dense, fires: false}
+      - recipe: dynamic
+        settings: {weight_bits: 8}
+        let: *fitting
+        graph: "[stored, computed]"
+        fires: false
 
-  # A file may ship with other integers than those asked for. They keep their grid if it fits.
+  # Weights that are stored in another way than the one asked for go back to float32. Lowering
+  # reuses their format if it suits the new precision.
   - rule: expand_unwanted_weights
     phase: prepare
     match: weighted(w=w @ const)
@@ -88,3 +100,13 @@ rules:
         exact: false
       - {name: int4, recipe: int4, let: *shipped, graph: *hybrid, exact: false}
       - {recipe: dynamic, let: *shipped, graph: *hybrid, fires: false}
+      - name: left_alone
+        recipe: int4
+        settings: {skip: '["skipped"]'}
+        let:
+          bytes: format(int8, 1 / 64)
+          skipped: FULLY_CONNECTED(input([1, 4]), random([2, 4], dtype=bytes))
+          quantized: FULLY_CONNECTED(input([1, 4], dtype=bytes), random([2, 4], dtype=bytes))
+          too_small_for_blocks: FULLY_CONNECTED(input([1, 4]), random([2, 4], dtype=bytes))
+        graph: "[skipped, quantized, too_small_for_blocks]"
+        fires: false

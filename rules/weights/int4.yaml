@@ -1,8 +1,8 @@
-# What int4 weights need beyond their entries.
+# Rules for int4 weights: better rounding when there is data, and a way round a kernel's fault.
 
 rules:
-  # GPTQ. The result goes to every tensor that holds these weights, so that a tied table, or
-  # weights that several signatures share, are still stored once.
+  # Rounds the weights so that their errors cancel on the calibration inputs (GPTQ). Every tensor
+  # that holds these weights gets the result, so that shared weights are still stored once.
   - rule: round_int4_for_inputs
     phase: round
     match: layer(x=x, w=w @ const)
@@ -12,7 +12,7 @@ rules:
       - w.rounded == none and not has_layout(w.grid, precision, 0)
     observe: {m: "moments(x, root.rows)"}
     let:
-      # With fewer rows than columns, much of what the moments show is chance.
+      # With fewer input rows than columns the moments are noisy, so they count for less.
       damping: 0.05 * max(1, m.mean.size / m.count)
       variances: diagonal(m.second)
       importance: variances / max(mean(variances), 1e-30) + damping
@@ -34,7 +34,34 @@ rules:
         graph: CONV_2D(input([1, 8, 8, 3], 0.5, 1), random([5, 3, 3, 3]), random([5]), stride_h=1,
                        stride_w=1)
       - {recipe: dynamic, graph: *dense, fires: false}
+      - name: shared
+        recipe: int4
+        let: {w: "random([4, 32])"}
+        graph: "[FULLY_CONNECTED(input([4, 32]), w) for _ in indices(2)]"
+      - name: per_tensor
+        recipe: int4
+        settings: {per_channel: false}
+        graph: *dense
+        fires: false
+      - name: unsuited
+        recipe: weight-only
+        settings: {weight_bits: 4}
+        let:
+          x: input([1, 1, 1, 2])
+          bytes: format(int8, 1 / 64)
+          quantized: FULLY_CONNECTED(input([1, 2], dtype=bytes), random([2, 2], dtype=bytes))
+          infinite: FULLY_CONNECTED(x, [[inf, 1.0]])
+          depthwise: >-
+            DEPTHWISE_CONV_2D(x, random([1, 1, 1, 2]), random([2]), stride_h=1, stride_w=1,
+                              depth_multiplier=1)
+          grouped: CONV_2D(x, random([2, 1, 1, 1]), random([2]), stride_h=1, stride_w=1)
+          empty: FULLY_CONNECTED(x, random([0, 2])) like [1, 0]
+          trained: FULLY_CONNECTED(x, random([2, 2], dtype=format(int4, 1 / 7)))
+        graph: "[quantized, infinite, depthwise, grouped, empty, trained]"
+        runs: false
+        fires: false
 
+  # Stores the integers that `round` chose, in place of rounding to the nearest.
   - rule: use_rounded_weights
     phase: fold
     priority: 1
@@ -44,8 +71,12 @@ rules:
     examples:
       - {recipe: int4, graph: *dense}
       - {recipe: dynamic, graph: *dense, fires: false}
+      - name: also_int8
+        recipe: int4
+        let: {w: "random([8, 32])"}
+        graph: "[FULLY_CONNECTED(input([4, 32]), w), GATHER(w, input([2], 0, 31, int32), axis=1)]"
 
-  # Without XNNPACK, LiteRT 2.3's kernel for blocks forgets the activation.
+  # Without XNNPACK, LiteRT 2.3's kernel for blocks ignores a fused activation.
   - rule: split_activation_from_blocks
     phase: fold
     match: y @ layer(w=w, fused_activation_function=activation)
@@ -54,7 +85,14 @@ rules:
     examples:
       - recipe: int4
         graph: FULLY_CONNECTED(input([3, 32]), random([4, 32]), fused_activation_function=RELU6)
-      - {recipe: int4, graph: *dense, fires: false}
+      - recipe: int4
+        let:
+          x: input([3, 32])
+          no_activation: FULLY_CONNECTED(x, random([4, 32]))
+          float_weights: FULLY_CONNECTED(x, input([2, 32]), fused_activation_function=RELU)
+          no_blocks: FULLY_CONNECTED(x, random([2, 32]), fused_activation_function=RELU)
+        graph: "[no_activation, float_weights, no_blocks]"
+        fires: false
 
 functions:
   activated(t, activation):

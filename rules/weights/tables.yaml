@@ -14,10 +14,12 @@ rules:
   # The few rows that are looked up are then quantized by their own range.
   - rule: scale_table_by_row
     phase: prepare
-    enabled: allow_float and per_channel and reads_row_scales() and not compat
-    match: y @ EMBEDDING_LOOKUP|GATHER(*_, **_)
+    enabled:
+      - allow_float and per_channel and not compat
+      - supports(EMBEDDING_LOOKUP, afw8) and reads_row_scales()
+    match: y @ looks_up_rows()
     when:
-      - all_float(y) and precision.activation != float32 and supports(EMBEDDING_LOOKUP, afw8)
+      - all_float(y) and precision.activation != float32
       - root.weighted and float_weights(root) != [] and not root.axis and not root.batch_dims
     set: {root.precision: afw8}
     because: a scale for each row of its table needs a float result
@@ -25,15 +27,26 @@ rules:
       - &lookup EMBEDDING_LOOKUP(input([6], 0, 7, int32), random([8, 16]))
       - {name: gather, graph: "GATHER(random([8, 32]), input([2, 3], 0, 7, int32))"}
       - {graph: *lookup, settings: {allow_float: false}, fires: false}
+      - name: no_table
+        let:
+          ids: input([2], 0, 1, int32)
+          of_integers: GATHER(random([2], dtype=int32), ids)
+          small: GATHER(random([2, 2]), ids)
+          computed: EMBEDDING_LOOKUP(ids, input([2, 2]))
+          by_column: GATHER(random([8, 32]), ids, axis=1)
+          batched: GATHER(random([8, 32]), ids, batch_dims=-1)
+        graph: "[of_integers, small, computed, by_column, batched]"
+        fires: false
 
-  # Both copy rows, but GATHER knows one scale and no int4.
+  # GATHER reads one scale for the whole table, and no int4. EMBEDDING_LOOKUP has neither limit.
   - rule: look_up_gathered_rows
     phase: prepare
     priority: 1
+    enabled: supports(EMBEDDING_LOOKUP, afw8)
     match: y @ GATHER(w @ const, ids, axis=axis)
     when:
       - precision in [afw8, afw4] and root.weighted and w in float_weights(root)
-      - axis % w.rank == 0 and supports(EMBEDDING_LOOKUP, afw8)
+      - axis % w.rank == 0
     let:
       row: slice(w.shape, 1)
       list_of_ids: RESHAPE(as_int32(ids), [-1]) like [ids.size]
@@ -44,17 +57,27 @@ rules:
       - name: dynamic
         recipe: dynamic
         graph: GATHER(random([8, 32]), input([-1, 3], 0, 7, int64))
-      - {recipe: dynamic, graph: "GATHER(random([8, 2]), input([3], 0, 7, int32))", fires: false}
+      - recipe: dynamic
+        settings: {skip: '["skipped"]'}
+        let:
+          ids: input([2], 0, 1, int32)
+          skipped: GATHER(random([8, 32]), ids)
+          small: GATHER(random([2, 2]), ids)
+          quantized: GATHER(random([8, 32], dtype=format(int8, 0.01)), ids)
+          by_column: GATHER(random([8, 32]), ids, axis=1)
+        graph: "[skipped, small, quantized, by_column]"
+        fires: false
 
   # A product with one matrix is a dense layer, whose kernel has channel scales and blocks. A table
   # that is tied to it then needs no second format.
   - rule: make_product_dense
     phase: prepare
     priority: 1
+    enabled: supports(FULLY_CONNECTED, afw8)
     match: y @ BATCH_MATMUL(x, w @ const, adj_y=is_transposed, asymmetric_quantize_inputs=_)
     when:
       - precision in [afw8, afw4] and all_float(x, w) and w.rank == 2 and w.size > 0
-      - w.grid == none and supports(FULLY_CONNECTED, afw8)
+      - w.grid == none
     replace: FULLY_CONNECTED(x, w if is_transposed else transposed(w), none, keep_num_dims=true)
     examples:
       - {recipe: int4, graph: "BATCH_MATMUL(input([2, 3, 32]), random([32, 8]))"}
@@ -62,4 +85,14 @@ rules:
         recipe: dynamic
         let: {w: "random([8, 32])"}
         graph: BATCH_MATMUL(GATHER(w, input([2, 3], 0, 7, int32)), w, adj_y=true)
-      - {recipe: dynamic, graph: "BATCH_MATMUL(input([2, 3, 8]), random([2, 8, 4]))", fires: false}
+      - recipe: dynamic
+        settings: {skip: '["skipped"]'}
+        let:
+          x: input([2, 3, 4])
+          skipped: BATCH_MATMUL(x, random([4, 2]))
+          hybrid: BATCH_MATMUL(x, random([4, 2], dtype=format(int8, 0.01)))
+          batched: BATCH_MATMUL(x, random([2, 4, 2]))
+          empty: BATCH_MATMUL(x, random([4, 0]))
+          trained: BATCH_MATMUL(x, DEQUANTIZE(random([4, 2], dtype=format(int8, 0.01))))
+        graph: "[skipped, hybrid, batched, empty, trained]"
+        fires: false
