@@ -1,16 +1,20 @@
 """A comparison, as text."""
 
+from collections.abc import Callable
 from math import isnan
 
+from ..ir.names import short_name
 from ..pipeline.layer_errors import Layer, worst_first
 from ..pipeline.wording import counted, decibels, size
 from ..review.comparison import Comparison
 from .printing import table
 
 
-def describe(comparison: Comparison, top: int) -> str:
+def describe(comparison: Comparison, top: int, full_names: bool = False) -> str:
+    shown: Callable[[str], str] = str if full_names else short_name
     outputs = [
-        (decibels(each.sqnr), f"{each.agreement:.1%}", each.name) for each in comparison.outputs
+        (decibels(each.sqnr), f"{each.agreement:.1%}", shown(each.name))
+        for each in comparison.outputs
     ]
     costs = [
         ("", "original", "quantized"),
@@ -31,10 +35,11 @@ def describe(comparison: Comparison, top: int) -> str:
     if comparison.worst and top:
         basis = counted(comparison.layer_samples, "sample")
         for what, ranked in rankings.items():
-            parts.append(f"Layers that {what}, on {basis}:\n{_table(ranked[:top])}")
+            parts.append(f"Layers that {what}, on {basis}:\n{_table(ranked[:top], shown)}")
     magnifiers = [each for each in comparison.layers if each.magnifies][:top]
     if magnifiers:
-        parts.append(f"Layers that magnify the error of their operands:\n{_table(magnifiers)}")
+        heading = "Layers that magnify the error of their operands"
+        parts.append(f"{heading}:\n{_table(magnifiers, shown)}")
     if rescaled := sum(each.rescaled for each in comparison.layers):
         parts.append(f"The figures allow for {counted(rescaled, 'layer')} rescaled by channel.")
     if unheeded := sum(each.unheeded for each in comparison.layers):
@@ -42,9 +47,15 @@ def describe(comparison: Comparison, top: int) -> str:
     return "\n\n".join(parts)
 
 
-def _table(layers: list[Layer]) -> str:
+def _table(layers: list[Layer], shown: Callable[[str], str]) -> str:
     rows = [
-        (decibels(one.own_sqnr), decibels(one.accumulated_sqnr), one.kind, one.precision, one.name)
+        (
+            decibels(one.own_sqnr),
+            decibels(one.accumulated_sqnr),
+            one.kind,
+            one.precision,
+            shown(one.name),
+        )
         for one in layers
     ]
     heading = ("own", "accumulated", "operator", "precision", "name")

@@ -9,6 +9,8 @@ from typer import Option
 from . import options
 from .printing import emit, emit_json, progress_bar, warn
 
+FullNames = Annotated[bool, Option("--full-names", help="Do not shorten long names.")]
+
 
 def compare(
     original: Annotated[Path, options.model_argument("ORIGINAL", "The float model.")],
@@ -25,6 +27,7 @@ def compare(
     mean: options.Mean = None,
     std: options.Std = None,
     channel_order: options.ChannelOrder = None,
+    full_names: FullNames = False,
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -44,10 +47,10 @@ def compare(
     if json:
         emit_json(found)
     elif not quiet:
-        emit(describe(found, top) + (f"\n\nWrote {html}" if html else ""))
+        emit(describe(found, top, full_names) + (f"\n\nWrote {html}" if html else ""))
 
 
-def show(model: options.ModelPath) -> None:
+def show(model: options.ModelPath, full_names: FullNames = False) -> None:
     """Print a model as text, one operator a line.
 
     \b
@@ -57,12 +60,13 @@ def show(model: options.ModelPath) -> None:
     """
     from ..review.show import show
 
-    emit(show(model))
+    emit(show(model, full_names=full_names))
 
 
 def diff(
     first: Annotated[Path, options.model_argument("BEFORE", "A .tflite file.")],
     second: Annotated[Path, options.model_argument("AFTER", "Another.")],
+    full_names: FullNames = False,
     json: options.Json = False,
 ) -> None:
     """Print what changed between two models.
@@ -74,7 +78,7 @@ def diff(
     from ..review.diff import diff
     from .differences import describe
 
-    changes = diff(first, second)
+    changes = diff(first, second, full_names=full_names or json)
     if json:
         emit_json({"changes": changes})
     else:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ..ir.names import short_name
 from ..pipeline.departures import Departure
 from ..pipeline.summary import Summary
 from ..pipeline.wording import counted, decibels, size
@@ -35,7 +36,7 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "techniques", ", ".join(names)
     for place, (name, sqnr) in enumerate(summary.sqnr_by_output.items()):
         basis = "" if place else f", on {counted(summary.sqnr_samples, 'sample')}"
-        yield "" if place else "SQNR", f"{decibels(sqnr)} at {name}{basis}"
+        yield "" if place else "SQNR", f"{decibels(sqnr)} at {short_name(name)}{basis}"
     engines = ", ".join(TITLES.get(engine, engine) for engine in summary.verified_on)
     both = f"{TITLES['xnnpack']}, {TITLES['cpu']}"
     yield "verified", engines.replace(both, "LiteRT with and without XNNPACK") or "no"
@@ -43,11 +44,11 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
 
 def _reasons(departures: list[Departure]) -> Iterator[str]:
     if len(departures) <= _LISTED:
-        yield from (f"{each.kind} {each.name}: {each.reason}" for each in departures)
+        yield from (f"{each.kind} {short_name(each.name)}: {each.reason}" for each in departures)
         return
     groups = defaultdict[tuple[str, str], list[str]](list)
     for each in departures:
-        groups[each.kind, each.reason].append(each.name)
+        groups[each.kind, each.reason].append(short_name(each.name))
     for (kind, reason), names in groups.items():
         which = f"{kind} {names[0]}" if len(names) == 1 else f"{len(names)} x {kind}"
         yield f"{which}: {reason}"

@@ -20,18 +20,22 @@ from ..numerics.format import Array, Format
 from .constant import Constant
 from .graph import INPUT, OUTPUT, Graph, Operator, Tensor
 from .model import Model, Signature
+from .names import DIGEST, short_name
 
 INLINE_VALUES = 8  # Longer constants and lists of scales are summarized.
 INLINE_BYTES = 32
 
-_PLAIN_NAME = re.compile(r"(?!_$)[\w./;:+@-]+", re.ASCII)
+_PLAIN_NAME = re.compile(rf"(?!_$)[\w./;:+@-]+(?:{DIGEST}[\w/]*)?", re.ASCII)
 
 Namer = Callable[[Tensor], str]
 
 
-def render(model: Model, exact: bool = True) -> str:
+def render(model: Model, exact: bool = True, full_names: bool = True) -> str:
     """The whole model, ending in a newline."""
-    parts = [_graph(graph, exact, f"graph {index}") for index, graph in enumerate(model.graphs)]
+    parts = [
+        _graph(graph, exact, full_names, f"graph {index}")
+        for index, graph in enumerate(model.graphs)
+    ]
     lines = facts(model, exact)
     return "\n".join([*parts, "\n".join(lines) + "\n"] if lines else parts)
 
@@ -57,7 +61,9 @@ def quote(name: str) -> str:
     return name if _PLAIN_NAME.fullmatch(name) else json.dumps(name)
 
 
-def paragraphs(graph: Graph, exact: bool = True) -> dict[Operator | None, list[str]]:
+def paragraphs(
+    graph: Graph, exact: bool = True, full_names: bool = True
+) -> dict[Operator | None, list[str]]:
     """Each node's line, after those of the operands that it is first to use.
 
     Under None are the tensors that nothing uses.
@@ -67,9 +73,10 @@ def paragraphs(graph: Graph, exact: bool = True) -> dict[Operator | None, list[s
 
     def name(tensor: Tensor) -> str:
         if tensor not in names:
-            taken[tensor.name] += 1
-            count = taken[tensor.name]
-            names[tensor] = quote(tensor.name) + (f"#{count}" if count > 1 else "")
+            shown = tensor.name if full_names else short_name(tensor.name)
+            taken[shown] += 1
+            count = taken[shown]
+            names[tensor] = quote(shown) + (f"#{count}" if count > 1 else "")
         return names[tensor]
 
     def declare(tensors: Iterable[Tensor | None], role: str) -> Iterator[str]:
@@ -89,9 +96,9 @@ def paragraphs(graph: Graph, exact: bool = True) -> dict[Operator | None, list[s
     return found
 
 
-def _graph(graph: Graph, exact: bool, title: str) -> str:
+def _graph(graph: Graph, exact: bool, full_names: bool, title: str) -> str:
     heading = f"{title} {quote(graph.name)}" if graph.name else title
-    return "\n  ".join(chain([heading], *paragraphs(graph, exact).values())) + "\n"
+    return "\n  ".join(chain([heading], *paragraphs(graph, exact, full_names).values())) + "\n"
 
 
 def _operator(node: Operator, exact: bool, name: Namer) -> str:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Literal
 
 from ..ir.graph import Graph, Operator
+from ..ir.names import short_name
 from ..ir.text import facts, paragraphs
 from ..pipeline.model_sources import ModelSource, source_of
 from ..tflite.reader import read
@@ -24,17 +25,24 @@ class Change:
     after: list[str]
 
 
-def diff(first: ModelSource, second: ModelSource) -> list[Change]:
-    """The changes that lead from `first` to `second`, in the order in which operators run."""
+def diff(first: ModelSource, second: ModelSource, *, full_names: bool = True) -> list[Change]:
+    """The changes that lead from `first` to `second`, in the order in which operators run.
+
+    `full_names=False` shortens long names, as the command line does.
+    """
     before, after = read(source_of(first)), read(source_of(second))
     graphs = enumerate(zip_longest(before.graphs, after.graphs, fillvalue=Graph()))
-    changes = [change for index, (old, new) in graphs for change in _changes(index, old, new)]
+    changes = [
+        change for index, (old, new) in graphs for change in _changes(index, old, new, full_names)
+    ]
+    if not full_names:
+        changes = [replace(change, name=short_name(change.name)) for change in changes]
     changes.append(_change(None, "model", "", facts(before), facts(after)))
     return [change for change in changes if change.before or change.after]
 
 
-def _changes(index: int, old: Graph, new: Graph) -> Iterator[Change]:
-    before, after = paragraphs(old), paragraphs(new)
+def _changes(index: int, old: Graph, new: Graph, full_names: bool) -> Iterator[Change]:
+    before, after = (paragraphs(graph, full_names=full_names) for graph in (old, new))
     partners = _partners(list(filter(None, before)), list(filter(None, after)))
     kept, removed, last = set(partners.values()), defaultdict(list), None
     for node in filter(None, before):  # A removed operator is told after the one that it followed.
