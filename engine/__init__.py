@@ -27,6 +27,7 @@ __all__ = [
     "QRewriteError",
     "RequestError",
     "RuleError",
+    "Setting",
     "Summary",
     "apply",
     "calibrate",
@@ -37,6 +38,7 @@ __all__ = [
     "explain",
     "operators",
     "run_examples",
+    "settings",
     "show",
     "tune",
 ]
@@ -46,6 +48,7 @@ if TYPE_CHECKING:
     from .authoring.examples.run import ExampleResult, run_examples
     from .authoring.explain import Explanation, explain
     from .authoring.operators import OperatorSupport, expand, operators
+    from .authoring.settings import Setting, settings
     from .data.images import ImageOptions
     from .pipeline.apply import apply
     from .pipeline.calibrate import Calibration, calibrate
@@ -71,6 +74,7 @@ else:
         "review.diff": ["Change", "diff"],
         "authoring.explain": ["Explanation", "explain"],
         "authoring.operators": ["OperatorSupport", "expand", "operators"],
+        "authoring.settings": ["Setting", "settings"],
         "review.show": ["show"],
         "pipeline.summary": ["Summary"],
         "authoring.examples.run": ["ExampleResult", "run_examples"],

@@ -1,3 +1,4 @@
 # The built-in rule set: every file in this folder, on top of what is known about operators.
-version: 1
+version: 2
 extends: ../ops
+defaults: {recipe: [int8, dynamic], target: litert}

@@ -30,6 +30,7 @@ class CheckResult:
     rules: int = 0
     operators: int = 0
     examples: int = 0
+    warnings: list[str] = field(default_factory=list)
 
 
 def check(rules: str | os.PathLike[str]) -> CheckResult:
@@ -47,7 +48,8 @@ def check(rules: str | os.PathLike[str]) -> CheckResult:
         found.append(mistake)
     owners = program.rules.rules, program.rules.ops
     examples = sum(len(each.examples) for section in owners for each in section.values())
-    return CheckResult(_listed(found), len(owners[0]), len(owners[1]), examples)
+    warnings = list(dict.fromkeys(program.warnings))
+    return CheckResult(_listed(found), len(owners[0]), len(owners[1]), examples, warnings)
 
 
 def _example_mistakes(program: Program, thorough: bool) -> Iterator[MistakeError]:
@@ -58,7 +60,7 @@ def _example_mistakes(program: Program, thorough: bool) -> Iterator[MistakeError
         yield from mistakes_in(program.rules, example)
         try:
             settings = {str(name): code for name, code in example.settings.items()}
-            configure(program, example.recipe, example.target, settings)
+            configure(program, example.recipe, example.target, settings, from_rules=True)
         except RequestError as error:
             yield MistakeError(case.position, str(error))
         except MistakeError as mistake:

@@ -18,8 +18,8 @@ from ..pipeline.request import JobRequest, takes
 from ..pipeline.trials import choose
 from ..rewrite.builtins.lists import glob
 from ..rewrite.compiling.expressions import compile_code
-from ..rewrite.frame import Context, Frame, Miss
-from ..rewrite.values import show, truth
+from ..rewrite.frame import Context, Frame
+from ..rewrite.values import Miss, show, truth
 from ..runtime.runner import Runner
 from .trace import Attempt, Scale, Trace
 

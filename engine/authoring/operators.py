@@ -9,6 +9,7 @@ import yaml
 from ..errors import RequestError
 from ..ir.graph import CUSTOM, PORTS
 from ..language.printer import unparse
+from ..language.ruleset import lowering_name
 from ..language.schema import Check, Rule
 from ..language.source import unknown
 from ..pipeline.configuration import configure
@@ -41,7 +42,9 @@ def _support(program: Program, kind: str) -> OperatorSupport:
     precisions = [str(each) for each in program.catalogue.precisions(kind)]
     targets = {
         str(name): [str(each) for each in program.precisions_on(kind, target)]
-        for name, target in sorted(program.rules.targets.items(), key=lambda t: not t[1].default)
+        for name, target in sorted(
+            program.rules.targets.items(), key=lambda t: t[0] != program.rules.default_target
+        )
     }
     if not entry:
         return OperatorSupport(kind, None, precisions, targets, [NO_ENTRY], [])
@@ -80,7 +83,7 @@ def expand(
         raise RequestError(f"{kind} is never quantized: {'; '.join(_support(program, kind).gaps)}")
     if precision and precision not in has:
         raise RequestError(unknown(f"precision of {kind}", precision, has))
-    names = [f"lower.{kind}.{each}" for each in ([precision] if precision else has)]
+    names = [lowering_name(kind, each) for each in ([precision] if precision else has)]
     if expanded := [_written(r) for r in program.lowerings(kind, runtime) if r.rule in names]:
         return expanded
     written = program.rules.rules.get(names[0])

@@ -7,15 +7,16 @@ from ..ir.graph import CONVERSIONS, DEQUANTIZE, OUTPUT, Graph, Operator, Tensor
 from ..ir.model import Model
 from ..language import syntax as s
 from ..language.code import Code
+from ..language.contract import PRECISION
 from ..language.phases import Phase
 from ..language.printer import unparse
+from ..language.ruleset import RuleSet
 from ..numerics.format import Format
 from ..rewrite.builtins.lists import flatten
 from ..rewrite.compiling.expressions import compile_code
-from ..rewrite.compiling.program import PRECISION, Program
 from ..rewrite.compiling.rule import CompiledRule
-from ..rewrite.frame import Frame, Miss
-from ..rewrite.values import show
+from ..rewrite.frame import Frame
+from ..rewrite.values import Miss, show
 
 Key = tuple[int, str]  # A graph's number, and a name in it.
 
@@ -123,7 +124,7 @@ class Trace:
             port = program.catalogue.ports(root.kind).get(label)
             tensors = flatten(port.of(root)) if port else ()
             role = code.tree.item if isinstance(code.tree, s.Comprehension) else code.tree
-            reads = _attributes_read(program, role, set())
+            reads = _attributes_read(program.rules, code.becomes(role), set())
             for format, tensor in zip(formats, [*tensors, *[None] * len(formats)], strict=False):
                 source = tensor and self._source(tensor, format, reads)
                 place = code.text.position.brief
@@ -153,13 +154,13 @@ class Trace:
         return f", set by {' and '.join(rules)}" if rules else ""
 
 
-def _attributes_read(program: Program, tree: s.Node, seen: set[str]) -> set[str]:
+def _attributes_read(rules: RuleSet, code: Code, seen: set[str]) -> set[str]:
     """The attributes and builtins that an expression uses, through the functions that it calls."""
-    for node in s.walk(tree):
+    for node in s.walk(code.tree):
         if isinstance(node, s.Attribute | s.Call) and node.name not in seen:
             seen.add(node.name)
-            function = program.rules.functions.get(node.name)
+            function = rules.find_function(node.name, code.file)
             for case in function.cases if function and isinstance(node, s.Call) else ():
-                for code in filter(None, [*case.when, *case.let.values(), case.value]):
-                    _attributes_read(program, code.tree, seen)
+                for inner in filter(None, [*case.when, *case.let.values(), case.value]):
+                    _attributes_read(rules, inner, seen)
     return seen | {"absmax"} if "symmetric" in seen else seen

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from textwrap import indent
+from textwrap import fill, indent
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,7 +10,7 @@ import typer
 from ..pipeline.wording import counted, decibels
 from . import options
 from .explaining import explain
-from .printing import complain, emit, emit_json, table
+from .printing import complain, emit, emit_json, table, warn
 
 if TYPE_CHECKING:
     from ..authoring.examples.run import ExampleResult
@@ -27,6 +27,7 @@ def check(rules: options.Rules, json: options.Json = False, quiet: options.Quiet
     from ..authoring.check import check
 
     result = check(rules)
+    warn(result.warnings)
     if json:
         emit_json(result)
     elif result.mistakes:
@@ -142,6 +143,27 @@ def expand(
         emit(as_rule_file(expanded))
 
 
+def settings(
+    rules: options.Rules,
+    json: options.Json = False,
+) -> None:
+    """List the settings, with their scopes, values and defaults.
+
+    \b
+    Example:
+      qrewrite settings builtin
+    """
+    from ..authoring.settings import settings
+
+    found = settings(rules)
+    if json:
+        emit_json({"settings": found})
+        return
+    for each in found:
+        emit(f"{each.name} = {each.default}  ({each.scope}; {each.values})")
+        emit(fill(each.about, 100, initial_indent="    ", subsequent_indent="    "))
+
+
 def schema() -> None:
     """Print the JSON Schema of rule files, for an editor to complete and check them."""
     from json import dumps
@@ -151,4 +173,4 @@ def schema() -> None:
     emit(dumps(rule_file_schema(), indent=2))
 
 
-COMMANDS = [check, test, ops, expand, explain, schema]
+COMMANDS = [check, test, ops, settings, expand, explain, schema]

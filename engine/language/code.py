@@ -1,9 +1,10 @@
 """A pattern or expression together with the place where it was written."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .parser import SyntaxMistakeError, parse
-from .source import MistakeError, Text
+from .source import MistakeError, SourceFile, Text, UnknownNameError
 from .syntax import Node, Operand
 
 
@@ -30,8 +31,15 @@ class Code:
             raise self.mistake(tree, "a pattern needs an operator, as in `y @ OP(x)`")
         return tree
 
+    @property
+    def file(self) -> SourceFile:
+        return self.text.position.file
+
     def becomes(self, tree: Node) -> "Code":
         return Code(self.text, self.start, tree)
 
     def mistake(self, node: Node, message: str) -> MistakeError:
         return MistakeError(self.text.locate(node.at), message)
+
+    def unknown(self, node: Node, what: str, name: str, known: Iterable[str]) -> MistakeError:
+        return UnknownNameError(self.text.locate(node.at), what, name, known)

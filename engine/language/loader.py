@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from importlib import resources
 from itertools import islice
@@ -11,16 +10,19 @@ from typing import Any
 
 from ..errors import RuleError
 from .code import Code
-from .ruleset import Function, RuleSet, signature
+from .contract import breaches
+from .merging import LayerMerger
+from .ruleset import RuleSet
 from .schema import RuleFile
 from .source import MistakeError, MistakesError, Text, unknown
 from .validation import salvage, validate
-from .yaml_tree import read_tree
+from .yaml_tree import parse_tree, read_tree
 
 BUILTIN = "builtin"
 MAX_EXTENDS_DEPTH = 100
 MAX_FOLDER_ENTRIES = 50_000
 _SUFFIXES = (".yaml", ".yml")
+_OWN_SETTINGS = "settings.yaml"  # In the grammar's folder: those that every rule set has.
 
 
 def load(source: str | os.PathLike[str]) -> tuple[RuleSet, list[MistakeError]]:
@@ -35,8 +37,10 @@ def load(source: str | os.PathLike[str]) -> tuple[RuleSet, list[MistakeError]]:
     if loader.unreadable:
         raise MistakesError(loader.unreadable + loader.mistakes)
     rules = loader.rules
-    rules.settings, rules.overrides = map(_readers_last, (rules.settings, rules.overrides))
-    return rules, loader.mistakes
+    order = _readers_last({name: each.default for name, each in rules.settings.items()})
+    rules.settings = {name: rules.settings[name] for name in order}
+    rules.overrides = _readers_last(rules.overrides)
+    return rules, [*loader.mistakes, *breaches(rules)]
 
 
 def _readers_last(settings: dict[str, Code]) -> dict[str, Code]:
@@ -57,7 +61,7 @@ def _readers_last(settings: dict[str, Code]) -> dict[str, Code]:
 
 
 class _Loader:
-    """A layer is a file or a folder. It replaces what it extends, and never its own names."""
+    """Reads layers, each a file or a folder, and what they extend before them."""
 
     def __init__(self) -> None:
         self.rules = RuleSet()
@@ -66,6 +70,9 @@ class _Loader:
         self._installed = Path(str(resources.files("qrewrite.rules"))).resolve()
         self._open: list[Path] = []
         self._read: set[Path] = set()
+        own = resources.files("qrewrite.grammar").joinpath(_OWN_SETTINGS).read_text("utf-8")
+        files = [validate(each) for each in parse_tree(own, f"grammar/{_OWN_SETTINGS}", True)]
+        LayerMerger(self.rules, self.mistakes).merge(files)
 
     def add_builtin(self) -> None:
         self.add_layer(self._installed, installed=True)
@@ -76,55 +83,8 @@ class _Loader:
         for name, file in files:
             for base in file.extends:
                 self._extend(base, name, installed)
-        own: dict[tuple[str, str], Text] = {}
-        for _, file in files:
-            for word in file.disable:
-                self._disable(word)
-        for _, file in files:
-            for section, key, definition in self._definitions(file):
-                if (first := own.setdefault((section, key), key)) is not key:
-                    message = f"`{key}` is already defined at {first.position}; rename one"
-                    self.mistakes.append(MistakeError(key.position, message))
-                elif section == "functions" and (clash := self._clash(key, definition)):
-                    self.mistakes.append(MistakeError(key.position, clash))
-                elif section == "settings" and (key in self.rules.settings or key == "precision"):
-                    self.rules.overrides[key] = definition
-                else:
-                    getattr(self.rules, section).pop(key, None)
-                    getattr(self.rules, section)[key] = definition
-        self._check_defaults([file for _, file in files])
-        for defaults in (file.defaults for _, file in files if file.defaults):
-            self._make_default("recipe", defaults.recipe, self.rules.recipes)
-            self._make_default("target", defaults.target, self.rules.targets)
+        LayerMerger(self.rules, self.mistakes).merge([file for _, file in files])
         self._open.pop()
-
-    def _check_defaults(self, files: list[RuleFile]) -> None:
-        """Between two in one layer, only the order of files could decide."""
-        recipes = [(r.needs_ranges, r.recipe) for file in files for r in file.recipes if r.default]
-        targets = [(None, t.target) for file in files for t in file.targets if t.default]
-        chosen: dict[bool | None, Text] = {}
-        for occasion, name in (*recipes, *targets):
-            if (first := chosen.setdefault(occasion, name)) != name:
-                message = f"`{first}` at {first.position} is already the default; keep one"
-                self.mistakes.append(MistakeError(name.position, message))
-
-    def _make_default(self, what: str, name: Text | None, known: dict[str, Any]) -> None:
-        if name and name not in known:
-            self.mistakes.append(MistakeError(name.position, unknown(what, name, known)))
-        elif name:
-            self.rules.defaults[Text.at(what, name.position)] = name
-
-    def _clash(self, name: Text, function: Function) -> str | None:
-        """A function that takes another's name by accident would break that one's callers."""
-        if not (base := self.rules.functions.get(name)):
-            return None
-        heading = base.heading.text
-        if name.position.file.installed or heading.count(",") != function.heading.text.count(","):
-            return (
-                f"`{heading}` is already defined at {heading.position}; "
-                "rename this one or, to replace it, take the same parameters"
-            )
-        return None
 
     def _parse(self, path: Path, installed: bool) -> list[RuleFile]:
         if path.resolve() in self._read:
@@ -168,32 +128,6 @@ class _Loader:
             self.unreadable.append(MistakeError(base.position, message))
         else:
             self.add_layer(path, installed)
-
-    def _disable(self, name: Text) -> None:
-        rules = self.rules
-        is_generated = name.startswith("lower.") and name.split(".")[1] in rules.ops
-        dropped = rules.rules.pop(name, None) or rules.ops.pop(name, None)
-        if not (dropped or is_generated or name in rules.disabled):
-            message = unknown("rule or operator", name, [*rules.rules, *rules.ops])
-            self.mistakes.append(MistakeError(name.position, message))
-        rules.disabled[name] = name
-
-    def _definitions(self, file: RuleFile) -> Iterator[tuple[str, Text, Any]]:
-        for section in ("settings", "marks", "properties", "precisions"):
-            yield from ((section, name, value) for name, value in getattr(file, section).items())
-        yield from (("recipes", recipe.recipe, recipe) for recipe in file.recipes)
-        yield from (("targets", target.target, target) for target in file.targets)
-        for rule in file.rules:
-            conditions = [*file.enabled, *rule.enabled]
-            yield "rules", rule.rule, rule.model_copy(update={"enabled": conditions})
-        for heading, cases in file.functions.items():
-            name = Text.at(heading.partition("(")[0].strip(), heading.position)
-            yield "functions", name, Function(Code(heading), cases)
-        for entry in file.ops:
-            try:
-                yield "ops", Text.at(signature(entry).kinds[0], entry.op.text.position), entry
-            except MistakeError as mistake:
-                self.mistakes.append(mistake)
 
 
 def _files(path: Path, deep: bool = True) -> list[Path]:

@@ -5,15 +5,20 @@ from graphlib import CycleError, TopologicalSorter
 
 from . import syntax as s
 from .code import Code
+from .contract import ADMIT, CAST_TO, PRECISION, RESTORE
 from .phases import Phase
-from .ruleset import signature
+from .ruleset import lowering_name, signature
 from .schema import ANY_PRECISION, Check, Entry, Rule
 from .source import MistakeError, Text, unknown
 
 _OPTIONS, _EACH = "opts", "each"
 
 
-def lowering(entry: Entry, precision: str, checks: list[Check]) -> Rule:
+class Lowering(Rule):
+    precision: str
+
+
+def lowering(entry: Entry, precision: str, checks: list[Check]) -> Lowering:
     """`restore(admit(OP(cast(x, f_x), ...) like y as f_y))`, with a `let` for each format.
 
     The functions that it calls are YAML. `checks` are the target's, on top of the entry's.
@@ -25,12 +30,13 @@ def lowering(entry: Entry, precision: str, checks: list[Check]) -> Rule:
     clause = entry.op.clause
     assert clause.producer
     pattern = replace(clause, producer=replace(clause.producer, other_options=_OPTIONS))
-    selected = s.Binary("==", s.Attribute(s.Name("root"), "precision"), s.Name(precision))
-    is_float = s.Call("all_float", tuple(_spliced(ports[name], s.Name(name)) for name in roles))
+    selected = s.Binary("==", s.Attribute(s.Name("root"), PRECISION), s.Name(precision))
+    is_float = _contracted("all_float", *(_spliced(ports[name], s.Name(name)) for name in roles))
     lets = {Text.at(f"f_{name}", position): formats[name] for name in _in_order(entry, formats)}
     lets |= {Text.at(f"o_{name}", position): code for name, code in entry.options.items()}
-    return Rule.model_construct(
-        rule=Text.at(f"lower.{operation.kinds[0]}.{precision}", position),
+    return Lowering.model_construct(
+        precision=precision,
+        rule=Text.at(lowering_name(operation.kinds[0], precision), position),
         phase=Phase.LOWER,
         match=[entry.op.becomes(pattern)],
         when=[entry.op.becomes(s.Binary("and", selected, is_float))],
@@ -98,13 +104,13 @@ def _template(entry: Entry, listed: set[str]) -> s.Node:
     built = s.Build(operation.kinds[0], operands, tuple(options), at=operation.at)
     results = operation.results
     if not results:
-        return s.Call("admit", (built,))
+        return _contracted(ADMIT, built)
     likes = [_spliced(port, s.Name(port.name)) for port in results]
     formats = [_spliced(port, _result_format(port, listed)) for port in results]
     if len(results) == 1 and not results[0].variadic:
-        return s.Call("restore", (s.Call("admit", (s.Typed(built, likes[0], formats[0]),)),))
+        return _contracted(RESTORE, _contracted(ADMIT, s.Typed(built, likes[0], formats[0])))
     typed = s.Typed(built, s.Sequence(tuple(likes)), s.Sequence(tuple(formats)))
-    return _for_each(s.Call("restore", (s.Name(_EACH),)), s.Call("admit", (typed,)))
+    return _for_each(_contracted(RESTORE, s.Name(_EACH)), _contracted(ADMIT, typed))
 
 
 def _operand(port: s.Operand, listed: set[str]) -> s.Node:
@@ -112,15 +118,19 @@ def _operand(port: s.Operand, listed: set[str]) -> s.Node:
     if port.name not in listed:
         return tensor
     if not port.variadic:
-        return s.Call("cast", (tensor, format))
-    loop = s.Loop((_EACH, "f"), s.Call("zip", (tensor, format)))
-    return s.Comprehension(s.Call("cast", (s.Name(_EACH), s.Name("f"))), (loop,), None)
+        return _contracted(CAST_TO, tensor, format)
+    loop = s.Loop((_EACH, "f"), _contracted("zip", tensor, format))
+    return s.Comprehension(_contracted(CAST_TO, s.Name(_EACH), s.Name("f")), (loop,), None)
 
 
 def _result_format(port: s.Operand, listed: set[str]) -> s.Node:
     if port.name in listed:
         return s.Name(f"f_{port.name}")
     return _for_each(s.Name("none"), s.Name(port.name)) if port.variadic else s.Name("none")
+
+
+def _contracted(function: str, *arguments: s.Node) -> s.Node:
+    return s.Call(function, arguments, is_generated=True)
 
 
 def _for_each(item: s.Node, source: s.Node) -> s.Node:

@@ -78,6 +78,12 @@ class _Builder(Transformer[Token, s.Node]):
     def constant(self, variable: s.Operand) -> s.Node:
         return replace(variable, const=True)
 
+    def literal(self, value: s.Node) -> s.Node:
+        return s.Operand(const=True, literal=value, at=value.at)
+
+    def named_literal(self, variable: s.Operand, value: s.Node) -> s.Node:
+        return replace(variable, const=True, literal=value)
+
     def pick(self, operation: s.Operation, index: Token) -> s.Node:
         if not index.isdigit() or len(index) > 9:
             raise SyntaxMistakeError("a result is chosen by a whole number", _at(index))
@@ -178,6 +184,10 @@ class _Builder(Transformer[Token, s.Node]):
 
     def index(self, owner: s.Node, index: s.Node) -> s.Node:
         return s.Index(owner, index, at=owner.at)
+
+    def slice(self, owner: s.Node, *bounds: s.Node | None) -> s.Node:
+        start, stop, step = (*bounds, None)[:3]
+        return s.Slice(owner, start, stop, step, at=owner.at)
 
     def loop(self, *parts: Any) -> s.Node:
         *names, _in, source = parts

@@ -50,6 +50,9 @@ def _atom(node: s.Node) -> str:
             return f"{unparse(owner, _ATOM)}.{name}"
         case s.Index(owner, index):
             return f"{unparse(owner, _ATOM)}[{unparse(index)}]"
+        case s.Slice(owner, start, stop, step):
+            bounds = (start, stop, step) if step else (start, stop)
+            return f"{unparse(owner, _ATOM)}[{':'.join(unparse(b) if b else '' for b in bounds)}]"
         case s.Sequence(items):
             return f"[{_list(items)}]"
         case s.Splice(value):
@@ -65,10 +68,10 @@ def _atom(node: s.Node) -> str:
             return f"{name}({_list(arguments + keywords)})"
         case s.Build(kind, arguments, keywords):
             return f"{'' if kind[0].isupper() else '$'}{kind}({_list(arguments + keywords)})"
-        case s.Operand(name, optional, variadic, const, producer):
+        case s.Operand(name, optional, variadic, const, producer, literal):
             variable = "*" * variadic + name + "?" * optional
-            if producer:
-                return unparse(producer) if variable == "_" else f"{variable} @ {unparse(producer)}"
+            if origin := producer or literal:
+                return unparse(origin) if variable == "_" else f"{variable} @ {unparse(origin)}"
             return f"{variable} @ const" if const else variable
     assert isinstance(node, s.Operation)
     return _operation(node)

@@ -4,15 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .code import Code
-from .schema import Case, Entry, Recipe, Rule, Target
-from .source import Text
+from .declarations import Declaration
+from .modules import Function, Functions
+from .schema import Entry, Recipe, Rule, Target
+from .source import Position, SourceFile, Text
 from .syntax import Operand, Operation
-
-
-@dataclass(frozen=True, slots=True)
-class Function:
-    heading: Code  # `name(parameter, other=default)`
-    cases: list[Case]
 
 
 @dataclass(slots=True)
@@ -21,19 +17,35 @@ class RuleSet:
 
     rules: dict[str, Rule] = field(default_factory=dict)
     ops: dict[str, Entry] = field(default_factory=dict)
-    functions: dict[str, Function] = field(default_factory=dict)
-    settings: dict[str, Code] = field(default_factory=dict)
-    marks: dict[str, Code] = field(default_factory=dict)
-    properties: dict[str, Code] = field(default_factory=dict)
+    functions: Functions = field(default_factory=Functions)
+    settings: dict[str, Declaration] = field(default_factory=dict)
+    marks: dict[str, Declaration] = field(default_factory=dict)
+    properties: dict[str, Declaration] = field(default_factory=dict)
     precisions: dict[str, dict[Text, Code]] = field(default_factory=dict)
     recipes: dict[str, Recipe] = field(default_factory=dict)
     targets: dict[str, Target] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)  # The user's own, which no output may replace.
-    defaults: dict[str, Text] = field(default_factory=dict)  # Under "recipe" and "target".
+    default_recipes: list[Text] = field(default_factory=list)
+    default_target: Text | None = None
     # Settings that an extending file gave anew. They outrank the recipe and the target.
     overrides: dict[str, Code] = field(default_factory=dict)
     # Names under `disable`. Those of generated rules take effect when an entry is expanded.
     disabled: dict[str, Text] = field(default_factory=dict)
+    renamed: dict[str, list[Text]] = field(default_factory=dict)  # Old rules, and their successors.
+    offered: set[str] = field(default_factory=set)  # Functions that version 1 may freely replace.
+    standard: Position | None = None  # Where the built-in rules, or a copy, say what they owe.
+    warnings: list[str] = field(default_factory=list)
+
+    def find_function(self, name: str, file: SourceFile | None) -> Function | None:
+        return self.functions.find(name, file)
+
+    def lowers(self, name: str) -> bool:
+        """Whether this is what a rule that an entry stands for is called."""
+        return any(name.startswith(lowering_name(kind, "")) for kind in self.ops)
+
+
+def lowering_name(kind: str, precision: str) -> str:
+    return f"lower.{kind}.{precision}"
 
 
 def signature(entry: Entry) -> Operation:

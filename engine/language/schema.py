@@ -2,93 +2,27 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PlainValidator,
-    WithJsonSchema,
-    model_validator,
+from pydantic import BeforeValidator, Field, model_validator
+
+from .declarations import Declaration
+from .phases import Phase
+from .priorities import priority_number
+from .spec import (
+    Bindings,
+    Clauses,
+    Expression,
+    Guards,
+    Pattern,
+    Spec,
+    Word,
+    Words,
+    listed,
+    short_for,
+    wrapped,
 )
 
-from .code import Code
-from .phases import Phase
-from .source import Text
-from .yaml_tree import Items
-
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ANY_PRECISION = "default"
-
-_JSON_VALUES = ["string", "number", "boolean", "array"]
-
-
-def _text(value: Any) -> Text:
-    if value is None:
-        raise ValueError("a value is missing here; for no value, write `none`")
-    if not isinstance(value, Text):
-        raise ValueError("expected text here; quote it if it has a comma, colon or bracket")
-    return value
-
-
-def _source(value: Any) -> Text:
-    """YAML reads an unquoted `[1, 2]` as a list, which is also what the expression means."""
-    if isinstance(value, Items):
-        return Text.at(f"[{', '.join(map(_source, value))}]", value.position)
-    return _text(value)
-
-
-def _wrapped(value: Any, key: str) -> Any:
-    """A bare value as the mapping that it abbreviates."""
-    return value if isinstance(value, dict) else {Text.at(key, _source(value).position): value}
-
-
-def _cases(value: Any) -> Any:
-    is_cases = isinstance(value, list) and any(isinstance(case, dict) for case in value)
-    return value if is_cases else [_wrapped(value, "value")]
-
-
-def _short(key: str, long: Any) -> BeforeValidator:
-    return BeforeValidator(lambda value: _wrapped(value, key), long | Expression)
-
-
-Word = Annotated[Text, PlainValidator(_text), WithJsonSchema({"type": ["string", "number"]})]
-Expression = Annotated[
-    Code,
-    PlainValidator(lambda value: Code(_source(value))),
-    WithJsonSchema({"type": _JSON_VALUES, "items": {"type": _JSON_VALUES}}),
-]
-Pattern = Annotated[
-    Code,
-    PlainValidator(lambda value: Code(_text(value), "pattern")),
-    WithJsonSchema({"type": "string"}),
-]
-Bindings = dict[Word, Expression]
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-Words = Annotated[list[Word], BeforeValidator(_listed, list[Word] | Word)]
-Guards = Annotated[list[Expression], BeforeValidator(_listed, list[Expression] | Expression)]
-Clauses = Annotated[list[Pattern], BeforeValidator(_listed, list[Pattern] | Pattern)]
-
-
-class Spec(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_means_absent(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
-
-    def _needs_one_of(self, *keys: str) -> Self:
-        if sum(getattr(self, key) is not None for key in keys) != 1:
-            raise ValueError(f"give exactly one of {', '.join(f'`{key}`' for key in keys)}")
-        return self
 
 
 class Check(Spec):
@@ -129,23 +63,25 @@ class Example(Subgraph):
 
 
 Examples = Annotated[
-    list[Annotated[Example, _short("graph", Example)]],
-    BeforeValidator(_listed, list[Example | Expression] | Example | Expression),
+    list[Annotated[Example, short_for("graph", Example)]],
+    BeforeValidator(listed, list[Example | Expression] | Example | Expression),
 ]
 
 
 class Rule(Spec):
-    rule: Word = Field(description="A unique name. Reusing one from `extends` replaces it.")
+    rule: Word = Field(description="A unique name.")
     phase: Phase = Field(description="When it runs.")
-    priority: int = Field(0, description="The highest wins.")
-    enabled: Guards = Field([], description="Conditions on the run's settings.")
+    priority: Annotated[int, BeforeValidator(priority_number, int | str)] = Field(
+        0, description="The highest wins: a number, a band, or as in `special + 1`."
+    )
+    enabled: Guards = Field([], description="Conditions on the settings.")
     match: Clauses = Field(min_length=1, description="Patterns; the first is `root`.")
     when: Guards = Field([], description="Conditions on the match, all of which must hold.")
     observe: Bindings = Field({}, description="Statistics to take on the calibration data.")
     check: list[Check] = Field([], description="Conditions that `error`, `warn` or `skip`.")
     let: Bindings = Field({}, description="Named values, computed when first used.")
     set: Bindings = Field({}, description="Attributes to change, such as `root.precision`.")
-    replace: Annotated[Bindings, _short("root", Bindings)] = Field(
+    replace: Annotated[Bindings, short_for("root", Bindings)] = Field(
         {}, description="What stands in for the root's results, or for matched tensors by name."
     )
     because: Word | None = Field(None, description="Why it changes a precision, for the summary.")
@@ -173,11 +109,20 @@ class Case(Spec):
         return self._needs_one_of("value", "skip")
 
 
+def _as_cases(value: Any) -> Any:
+    is_cases = isinstance(value, list) and any(isinstance(case, dict) for case in value)
+    return value if is_cases else [wrapped(value, "value")]
+
+
+Cases = Annotated[list[Case], BeforeValidator(_as_cases, list[Case] | Case | Expression)]
+Declarations = dict[Word, Annotated[Declaration, short_for("default", Declaration)]]
+
+
 class Entry(Spec):
     """All that is known about one operator."""
 
     op: Pattern = Field(description="Its signature, which names the ports: `y @ OP(x, w, b?)`.")
-    ports: dict[Word, Annotated[Bindings, _short(ANY_PRECISION, Bindings)]] = Field(
+    ports: dict[Word, Annotated[Bindings, short_for(ANY_PRECISION, Bindings)]] = Field(
         {}, description="A role for each port that is quantized, or one per precision."
     )
     precisions: Words | None = Field(None, description="By default, all with integer activations.")
@@ -187,9 +132,9 @@ class Entry(Spec):
     options: Bindings = Field({}, description="Options to set when it is lowered.")
     commutative: bool = Field(False, description="Patterns try its two operands in both orders.")
     stateful: bool = Field(False, description="It may not be shared, or dropped when unread.")
-    version: Expression | None = Field(None, description="The least that fits types and options.")
+    version: Cases = Field([], description="The least that fits types and options.")
     releases: Words = Field([], description="The first runtime release of versions 1, 2, ...")
-    properties: Bindings = Field({}, description="Facts for rules to match on.")
+    properties: dict[Word, Cases] = Field({}, description="Facts for rules to match on.")
     examples: Examples = Field([], description="Graphs to try at each precision.")
 
     @model_validator(mode="after")
@@ -211,7 +156,7 @@ class Recipe(Spec):
     recipe: Word
     about: Word | None = None
     needs_ranges: bool = False
-    default: bool = Field(False, description="One with ranges and one without may be the default.")
+    default: bool = Field(False, description="In version 1, in place of `defaults`.")
     settings: Bindings = {}
     trials: list[Trial] = Field([], description="Changes to try in turn, given data.")
     judged_with: Bindings = Field({}, description="Settings for the copies that trials score.")
@@ -220,38 +165,57 @@ class Recipe(Spec):
 class Target(Spec):
     target: Word
     about: Word | None = None
-    default: bool = False
+    extends: Word | None = Field(None, description="The target that it adds to.")
+    default: bool = Field(False, description="In version 1, in place of `defaults`.")
     verify: list[Literal["xnnpack", "cpu", "micro", "vela"]] = Field(
         ["xnnpack", "cpu"], description="The runtimes that must accept the output."
     )
     settings: Bindings = {}
     supports: dict[Word, Words] | None = Field(None, description="Operators by precision.")
+    lacks: dict[Word, Words] = Field({}, description="What to take out of its base's `supports`.")
     check: dict[Word, list[Check]] = Field({}, description="Further limits, by operator.")
 
 
 class Defaults(Spec):
-    recipe: Word | None = None
+    recipe: Words = Field([], description="Of several, the first that has the ranges it needs.")
     target: Word | None = None
+
+
+class Version1(Spec):
+    """What the built-in rules owe to version 1 files."""
+
+    functions: Words = Field(min_length=1, description="Those that such files may call or replace.")
+    offered: Words = Field([], description="Those that they may replace without a warning.")
 
 
 class RuleFile(Spec):
     """A qrewrite rule file."""
 
-    version: int = Field(FORMAT_VERSION, ge=1, description="The version of the file format.")
+    version: int = Field(1, ge=1, description="The version of the file format.")
     extends: Words = Field([], description="`builtin`, or paths relative to this file.")
     disable: Words = Field([], description="Rules and operators to drop from what it extends.")
+    replaces: Words = Field([], description="What it defines anew, of the names that it extends.")
+    export: Words = Field([], description="The functions that other files may call.")
     defaults: Defaults | None = Field(
         None, description="The `recipe` and `target` if no flag says."
     )
     enabled: Guards = Field([], description="Conditions for every rule of this file.")
-    settings: Bindings = Field({}, description="Values that a recipe or a rule may change.")
-    marks: Bindings = Field({}, description="Attributes that rules may set on tensors.")
-    properties: Bindings = Field({}, description="Attributes that entries may give operators.")
+    settings: Declarations = Field({}, description="New settings, and new values for others.")
+    marks: Declarations = Field({}, description="Attributes that rules may set on tensors.")
+    properties: Declarations = Field({}, description="Attributes that entries may give operators.")
     precisions: dict[Word, Bindings] = Field({}, description="Named sets of types, for roles.")
-    functions: dict[
-        Word, Annotated[list[Case], BeforeValidator(_cases, list[Case] | Case | Expression)]
-    ] = Field({}, description="`name(parameters)`, with an expression or a list of cases.")
+    functions: dict[Word, Cases] = Field(
+        {}, description="`name(parameters)`, with an expression or a list of cases."
+    )
     ops: list[Entry] = Field([], description="One entry for each operator.")
     rules: list[Rule] = Field([], description="Rewrites.")
     recipes: list[Recipe] = Field([], description="Sets of settings, for `--recipe`.")
     targets: list[Target] = Field([], description="Runtimes and their limits, for `--target`.")
+    renamed: dict[Word, Words] = Field({}, description="The rules that now do an old rule's job.")
+    version_1: Version1 | None = Field(None, description="For the built-in rules alone.")
+
+    @model_validator(mode="after")
+    def _has_modules(self) -> Self:
+        if self.version == 1 and (self.export or self.replaces):
+            raise ValueError("`export` and `replaces` need `version: 2` at the top of the file")
+        return self

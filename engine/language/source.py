@@ -9,11 +9,12 @@ from difflib import get_close_matches
 from ..errors import RuleError
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class SourceFile:
     name: str
     lines: list[str] = field(compare=False, repr=False)
     installed: bool = False  # Part of `builtin`, which the project's tests have checked.
+    version: int = field(default=1, compare=False)  # Of the format, known once it is parsed.
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,14 @@ class MistakeError(RuleError):
     def __init__(self, position: Position, message: str) -> None:
         self.position, self.message = position, message
         super().__init__(f"{position}: {message}{_excerpt(position)}")
+
+
+class UnknownNameError(MistakeError):
+    """Keeps the name, so that a caller may say where it is defined."""
+
+    def __init__(self, position: Position, what: str, name: str, known: Iterable[str]) -> None:
+        self.what, self.name = what, name
+        super().__init__(position, unknown(what, name, known))
 
 
 class MistakesError(RuleError):

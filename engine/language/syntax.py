@@ -35,6 +35,14 @@ class Index(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class Slice(Node):
+    owner: Node
+    start: Node | None
+    stop: Node | None
+    step: Node | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Unary(Node):
     symbol: str
     operand: Node
@@ -92,6 +100,7 @@ class Call(Node):
     name: str
     arguments: tuple[Node, ...] = ()
     keywords: tuple[Keyword, ...] = ()
+    is_generated: bool = False  # It means the exported function, and never a private namesake.
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +130,7 @@ class Operand(Node):
     variadic: bool = False
     const: bool = False
     producer: Operation | None = None
+    literal: Node | None = None  # The values that a constant must have.
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,10 +6,12 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from . import schema
+from .declarations import Declaration, SettingScope
 from .phases import Phase
 from .source import MistakeError, MistakesError, Position, Text, unknown
+from .spec import Spec
 
-_SPEC_UNDER: dict[str, type[schema.Spec]] = {
+_SPEC_UNDER: dict[str, type[Spec]] = {
     "rules": schema.Rule,
     "ops": schema.Entry,
     "recipes": schema.Recipe,
@@ -17,6 +19,9 @@ _SPEC_UNDER: dict[str, type[schema.Spec]] = {
     "defaults": schema.Defaults,
     "targets": schema.Target,
     "functions": schema.Case,
+    "version": schema.Case,
+    "properties": schema.Case,
+    "version_1": schema.Version1,
     "check": schema.Check,
     "examples": schema.Example,
     "subgraphs": schema.Subgraph,
@@ -32,7 +37,7 @@ _EXPECTED = {
 
 
 def validate(document: Any) -> schema.RuleFile:
-    _refuse_newer_format(document)
+    _note_version(document)
     try:
         return schema.RuleFile.model_validate(document)
     except ValidationError as error:
@@ -57,7 +62,7 @@ def salvage(document: Any) -> schema.RuleFile | None:
         return None
 
 
-def _without_strays(item: Any, spec: type[schema.Spec]) -> schema.Spec | None:
+def _without_strays(item: Any, spec: type[Spec]) -> Spec | None:
     known = (
         {k: v for k, v in item.items() if k in spec.model_fields} if isinstance(item, dict) else {}
     )
@@ -67,29 +72,39 @@ def _without_strays(item: Any, spec: type[schema.Spec]) -> schema.Spec | None:
         return None
 
 
-def _refuse_newer_format(document: Any) -> None:
+def _note_version(document: Any) -> None:
     version = document.get("version") if isinstance(document, dict) else None
-    if isinstance(version, Text) and version.isdecimal() and float(version) > schema.FORMAT_VERSION:
+    if not isinstance(version, Text) or not version.isdecimal():
+        return
+    if float(version) > schema.FORMAT_VERSION:
         message = f"this release reads format {schema.FORMAT_VERSION}, not {version}"
         raise MistakeError(version.position, f"{message}; upgrade qrewrite")
+    version.position.file.version = max(int(version), 1)
 
 
 def _mistake(document: Any, detail: ErrorDetails) -> MistakeError:
     kind, path = detail["type"], detail["loc"]
     position = _locate(document, path, at_key=kind == "extra_forbidden")
     if kind == "extra_forbidden":
-        specs = [_SPEC_UNDER[str(step)] for step in path[:-1] if step in _SPEC_UNDER]
-        known = (specs[-1] if specs else schema.RuleFile).model_fields
+        known = _spec_at(path[:-1]).model_fields
         return MistakeError(position, unknown("key", str(path[-1]), known))
     if kind == "missing":
         return MistakeError(position, f"`{path[-1]}` is missing here")
     if kind == "enum":
-        return MistakeError(position, unknown("phase", str(detail["input"]), Phase))
-    if not path:
+        choices = Phase if path[-1] == "phase" else SettingScope
+        return MistakeError(position, unknown(str(path[-1]), str(detail["input"]), choices))
+    if not path and kind != "value_error":
         return MistakeError(position, "a rule file starts with a key such as `rules:` or `ops:`")
     if kind in _EXPECTED:
         return MistakeError(position, f"expected {_EXPECTED[kind]} here")
     return MistakeError(position, detail["msg"].removeprefix("Value error, "))
+
+
+def _spec_at(path: tuple[int | str, ...]) -> type[Spec]:
+    if path and path[0] in ("settings", "marks", "properties"):
+        return Declaration
+    specs = [_SPEC_UNDER[str(step)] for step in path if step in _SPEC_UNDER]
+    return specs[-1] if specs else schema.RuleFile
 
 
 def _locate(value: Any, path: tuple[int | str, ...], at_key: bool) -> Position:

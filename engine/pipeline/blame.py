@@ -5,8 +5,8 @@ from contextlib import suppress
 from ..errors import ModelError
 from ..ir.model import Model
 from ..ir.names import short_name
+from ..language.contract import PRECISION
 from ..rewrite.catalogue import is_integer
-from ..rewrite.compiling.program import PRECISION
 from ..runtime.comparison import Score
 from .job import Job
 from .wording import decibels

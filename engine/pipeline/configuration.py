@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..errors import RequestError
-from ..language.code import Code
 from ..language.schema import Recipe, Target
 from ..language.source import unknown
-from ..rewrite.compiling.program import FLOAT, PRECISION, Program
-from ..rewrite.frame import Value
-from ..rewrite.values import plain
+from ..rewrite.compiling.program import Program
+from ..rewrite.conformance import setting_value
+from ..rewrite.values import Value, plain
 
 Settings = dict[str, Value]
 T = TypeVar("T")
@@ -27,6 +26,7 @@ class Configuration:
     target: Target
     settings: Settings
     pinned: frozenset[str]  # The settings that the user chose, which no trial may change.
+    is_second_choice: bool = False  # The default recipe would be another, given ranges.
 
 
 def configure(
@@ -35,29 +35,28 @@ def configure(
     target: str | None = None,
     requested: Mapping[str, Value] | None = None,
     has_ranges: bool = True,
+    from_rules: bool = False,
 ) -> Configuration:
     """Each of these outranks those before: defaults, recipe, target, the user's files, request."""
     rules, requested = program.rules, requested or {}
-    recipe, target = recipe or rules.defaults.get("recipe"), target or rules.defaults.get("target")
-    recipes = [
-        r for r in rules.recipes.values() if r.default and (has_ranges or not r.needs_ranges)
-    ]
-    # Of two defaults the later one, from an extending file, wins.
-    usual = max(reversed(recipes), key=lambda each: each.needs_ranges, default=_NO_RECIPE)
+    defaults = [rules.recipes[name] for name in rules.default_recipes]
+    fitting = (each for each in defaults if has_ranges or not each.needs_ranges)
+    usual = next(fitting, defaults[0] if defaults else _NO_RECIPE)
     chosen = _named("recipe", recipe, rules.recipes) if recipe else usual
-    targets = [_NO_TARGET, *(each for each in rules.targets.values() if each.default)]
     known = {str(each.target): each for each in (_NO_TARGET, *rules.targets.values())}
-    runtime = _named("target", target, known) if target else targets[-1]
-    settings: Settings = {PRECISION: program.precisions[FLOAT]}
-    layers = rules.settings, chosen.settings, runtime.settings, rules.overrides
-    for name, code in (item for layer in layers for item in layer.items()):
-        settings[name] = program.constant(code, settings)
-    for name, value in requested.items():
-        if name not in program.setting_names:
-            raise RequestError(unknown("setting", name, program.setting_names))
-        settings[name] = _value(program, value, settings)
+    runtime = _named("target", target or rules.default_target or _NO_TARGET.target, known)
+    settings: Settings = {}
+    for name, declaration in rules.settings.items():
+        settings[name] = program.constant(declaration.default, settings)
+    given = {name: _as_value(program, value) for name, value in requested.items()}
+    for layer in (chosen.settings, runtime.settings, rules.overrides, given):
+        for name, value in layer.items():
+            if name not in program.setting_names:
+                raise RequestError(unknown("setting", name, program.setting_names))
+            settings[name] = setting_value(program, name, value, settings, from_rules)
     pinned = frozenset({*rules.overrides, *requested})
-    return Configuration(program, chosen, runtime, settings, pinned)
+    is_second_choice = not recipe and bool(defaults) and chosen is not defaults[0]
+    return Configuration(program, chosen, runtime, settings, pinned, is_second_choice)
 
 
 def _named(what: str, name: str, known: Mapping[str, T]) -> T:
@@ -67,7 +66,5 @@ def _named(what: str, name: str, known: Mapping[str, T]) -> T:
     return known[name]
 
 
-def _value(program: Program, value: Value, settings: Settings) -> Value:
-    if isinstance(value, Code):
-        return program.constant(value, settings)
+def _as_value(program: Program, value: Value) -> Value:
     return program.precisions.get(value, value) if isinstance(value, str) else plain(value)

@@ -6,8 +6,8 @@ from pathlib import Path
 from ..errors import ModelError, RequestError
 from ..ir.model import Model
 from ..ir.names import short_name
+from ..language.contract import PRECISION
 from ..rewrite.catalogue import is_integer
-from ..rewrite.compiling.program import PRECISION
 from ..rewrite.values import show
 from ..runtime.comparison import Score
 from ..runtime.verification import Verdict, check_runs

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ..ir.graph import CUSTOM, Operator
 from ..ir.model import Model
+from ..language.contract import FLOAT, PRECISION, REASON
 from ..rewrite.catalogue import is_integer
-from ..rewrite.compiling.program import FLOAT, PRECISION, REASON
 from ..rewrite.values import Precision
 from .computation import Mode, as_stored, computation_of
 from .configuration import Configuration

@@ -88,7 +88,7 @@ def open_job(
         raise RequestError(f"the recipe {name} needs ranges; give samples with --data, or --stats")
     if program.rules.recipes:
         number_namesakes(loaded)
-    if not has_ranges and not request.recipe and configuration.recipe.default:
+    if configuration.is_second_choice:
         job.notes.append(
             f"With no data and no ranges in the model, the recipe is {name}. "
             "For full int8, give samples with --data."

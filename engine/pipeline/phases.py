@@ -13,7 +13,7 @@ from ..numerics.statistics import Extent
 from ..rewrite.applying.driver import Driver, Observer
 from ..rewrite.applying.naming import settle_names
 from ..rewrite.applying.releases import stamp_runtime_version
-from ..rewrite.frame import Context
+from ..rewrite.compiling.program import ProgramContext
 from .configuration import Configuration, Settings
 from .measuring import Measurer, Requests, activations, adopt_ranges, missing
 
@@ -79,9 +79,9 @@ class Pipeline:
                 self._finish(outcome.model, settings)
         return outcome
 
-    def _context(self, model: Model, settings: Settings) -> Context:
+    def _context(self, model: Model, settings: Settings) -> ProgramContext:
         configuration = self._configuration
-        return Context(configuration.program, model, settings, configuration.target)
+        return ProgramContext(configuration.program, model, settings, configuration.target)
 
     def _advance(self, outcome: Outcome, phase: Phase, settings: Settings) -> None:
         context = self._context(outcome.model, settings)

@@ -90,7 +90,9 @@ class Search:
         # A technique that the user has switched on must not round the reference's weights.
         declared = configuration.program.rules.settings
         fixed = {name for trial in recipe.trials for name in trial.set} & configuration.pinned
-        exact: Settings = {name: constant(declared[name]) for name in fixed & declared.keys()}
+        exact: Settings = {
+            name: constant(declared[name].default) for name in fixed & declared.keys()
+        }
         usual = self.pipeline.run(exact, Phase.RANGES)
         changed = self.pipeline.run(exact | for_judging, Phase.RANGES)
         if changed.fired == usual.fired:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from ..ir.graph import CUSTOM, PORTS, Operator
+from ..ir.graph import CUSTOM, INPUT, OUTPUT, PORTS, Operator
+from ..language.contract import ACTIVATION
 from ..language.ruleset import RuleSet, signature
 from ..language.syntax import Operand
-from ..tflite.schema import OPERATORS
-from .frame import Value
-from .values import Precision
+from ..tflite.schema import OPERATORS, option_defaults
+from .values import Precision, Value
 
 KINDS = frozenset({*OPERATORS, *PORTS})
 
@@ -22,6 +22,10 @@ class Port:
         if isinstance(self.where, slice):
             return tuple(tensors[self.where])
         return tensors[self.where] if -len(tensors) <= self.where < len(tensors) else None
+
+
+def defaults_of(kind: str) -> dict[str, Value]:
+    return {"index": 0} if kind in (INPUT, OUTPUT) else option_defaults(kind)
 
 
 def places(operands: tuple[Operand, ...]) -> list[int | slice]:
@@ -80,4 +84,4 @@ class Catalogue:
 
 def is_integer(precision: Precision) -> bool:
     """Whether activations are integer, and not the weights alone."""
-    return bool(precision.fields["activation"] != "float32")
+    return bool(precision.fields[ACTIVATION] != "float32")

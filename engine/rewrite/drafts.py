@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from ..ir.graph import CONVERSIONS, DEQUANTIZE, PORTS, Operator, Tensor
+from ..language.contract import ELEMENTWISE
 from ..language.source import unknown
 from ..numerics.dtypes import DTYPES
 from ..numerics.format import Format
 from ..tflite.schema import option_choices
-from .attributes import defaults_of
-from .catalogue import KINDS
-from .frame import Frame, Value
-from .values import items, plain, show, tensor
+from .catalogue import KINDS, defaults_of
+from .frame import Frame
+from .values import Value, items, plain, show, tensor
 
 # Marks, which no rule can name, on a result whose template did not give it a shape or a type.
 NO_SHAPE, NO_TYPE = "?shape", "?type"
@@ -40,8 +40,8 @@ def build(frame: Frame, kind: str, operands: Sequence[Value], options: dict[str,
     elif present:
         result.dtype, result.format = present[0].dtype, present[0].format
         program = frame.context.program
-        if "elementwise" in program.property_names and program.property(
-            frame.context, draft, "elementwise"
+        if ELEMENTWISE in program.property_names and program.property(
+            frame.context, draft, ELEMENTWISE
         ):
             if any(each.dtype == "float32" for each in present):
                 draft.inputs = [each if each is None else tensor(_real(each)) for each in operands]

@@ -2,44 +2,65 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from inspect import Signature
+from typing import Protocol
+
+import numpy as np
 
 from ..ir.graph import Operator
 from ..ir.model import Model
+from ..language.code import Code
 from ..language.schema import Target
+from ..language.source import SourceFile
+from .values import MAX_ELEMENTS, Value
+from .vocabulary import Vocabulary
 
-if TYPE_CHECKING:
-    from .compiling.program import Program
-
-Value = Any
 Evaluate = Callable[["Frame"], Value]
 Scope = dict[str, Evaluate]
 
 MAX_STEPS = 500_000  # Calls, loop turns and backtracks, for one rule at one operator.
 
 
-class Miss(Exception):  # noqa: N818 (not an error)
-    """The rule does not apply here. A `stated` reason was written for the user to read."""
-
-    def __init__(self, reason: str, stated: bool = False) -> None:
-        self.reason, self.stated = reason, stated
-
-
-class Unmeasured(Miss):
-    """While planning: the answer depends on a measurement that is still to be taken."""
-
-
 class RunawayError(RecursionError):
     """Too much work, where Python's own error is for too much depth."""
+
+
+class Callee(Protocol):
+    """A function, whether builtin or written in YAML."""
+
+    @property
+    def signature(self) -> Signature: ...
+
+    @property
+    def call(self) -> Callable[..., Value]: ...
+
+
+class Namespace(Vocabulary, ABC):
+    """What compiled code may ask of its rule set. `Program` answers, by compiling more of it."""
+
+    @abstractmethod
+    def function(self, name: str, file: SourceFile | None) -> Callee | None:
+        """The one that code in `file` means or, given none, the exported one."""
+
+    @abstractmethod
+    def function_names(self, file: SourceFile) -> set[str]: ...
+
+    @abstractmethod
+    def property(self, context: Context, operator: Operator, name: str) -> Value: ...
+
+    @abstractmethod
+    def constant(self, code: Code, settings: dict[str, Value] | None = None) -> Value:
+        """The value of code that stands outside any rule."""
 
 
 @dataclass(slots=True)
 class Context:
     """What the rules of one run share."""
 
-    program: Program
+    program: Namespace
     model: Model
     settings: dict[str, Value] = field(default_factory=dict)
     target: Target | None = None
@@ -73,3 +94,16 @@ class Frame:
         self.cache: dict[str, Value] = {}  # The `let` values computed so far.
         self.matched: list[Operator] = []
         self.reached, self.why = -1, ""  # The farthest step that failed, when explaining.
+
+
+def charged(frame: Frame, value: Value) -> Value:
+    """A large result counts as many steps, so that the limit bounds time and memory too."""
+    if type(value) is tuple:
+        frame.context.step(len(value) >> 3)
+        for item in value:
+            if type(item) is tuple:
+                frame.context.step()
+                charged(frame, item)
+    elif type(value) is np.ndarray:
+        frame.context.step(min(value.size, MAX_ELEMENTS) >> 12)
+    return value

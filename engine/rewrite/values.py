@@ -7,18 +7,32 @@ import operator
 import re
 from collections.abc import Callable, Iterable
 from math import prod
+from typing import Any
 
 import numpy as np
 
 from ..ir.constant import Constant, literal
 from ..ir.graph import Operator, Tensor
+from ..ir.names import short_name
 from ..numerics.codec import dequantize
 from ..numerics.format import Array, Format
-from .frame import Frame, Miss, Value
+
+Value = Any
 
 MAX_ELEMENTS = 1 << 26  # Of an array that outgrows what it is made from.
 MAX_ITEMS = 1 << 20
 REGEX_SECONDS, MAX_REPEATS = 2.0, 100_000
+
+
+class Miss(Exception):  # noqa: N818 (not an error)
+    """The rule does not apply here. A `stated` reason was written for the user to read."""
+
+    def __init__(self, reason: str, stated: bool = False) -> None:
+        self.reason, self.stated = reason, stated
+
+
+class Unmeasured(Miss):
+    """While planning: the answer depends on a measurement that is still to be taken."""
 
 
 class Precision(str):
@@ -87,19 +101,6 @@ def listed(values: Iterable[Value]) -> tuple[Value, ...]:
     return tuple(found)
 
 
-def charged(frame: Frame, value: Value) -> Value:
-    """A large result counts as many steps, so that the limit bounds time and memory too."""
-    if type(value) is tuple:
-        frame.context.step(len(value) >> 3)
-        for item in value:
-            if type(item) is tuple:
-                frame.context.step()
-                charged(frame, item)
-    elif type(value) is np.ndarray:
-        frame.context.step(min(value.size, MAX_ELEMENTS) >> 12)
-    return value
-
-
 def plain(value: Value) -> Value:
     """As Python's own numbers and tuples."""
     if isinstance(value, np.ndarray | np.generic):
@@ -140,7 +141,7 @@ def show(value: Value) -> str:
         case None | bool() | np.bool_():
             return str(value).lower()
         case Tensor() | Operator():
-            return repr(value.name)
+            return repr(short_name(value.name))
         case Format(dtype, scale, zero) if scale.size == 1:
             return f"{dtype}({scale.item():.4g}, {zero.item()})"
         case Format(dtype, scale):

@@ -76,7 +76,7 @@ def test_no_rules_change_nothing(tmp_path, text):
 )
 def test_scalars_mean_what_the_language_says(typed, meant):
     loaded = program(f"settings: {{s: {typed}}}")
-    assert loaded.constant(loaded.rules.settings["s"]) == meant
+    assert loaded.constant(loaded.rules.settings["s"].default) == meant
 
 
 def test_names_and_releases_stay_text():

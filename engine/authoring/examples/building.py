@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from ...data.samples import Samples, load_samples
 from ...errors import ModelError
@@ -14,17 +13,18 @@ from ...ir.graph import CONVERSIONS, Graph, Operator, Tensor
 from ...ir.model import Model
 from ...language import syntax as s
 from ...language.code import Code
+from ...language.contract import LEAST_VERSION
 from ...language.ruleset import RuleSet, signature
 from ...language.schema import Example, Subgraph
-from ...language.source import MistakeError
+from ...language.source import MistakeError, SourceFile
 from ...numerics.format import Array
 from ...rewrite import drafts
 from ...rewrite.builtins.lists import flatten
 from ...rewrite.builtins.registry import Builtin
 from ...rewrite.compiling.expressions import compile_code, variable
-from ...rewrite.compiling.program import LEAST_VERSION, Program
-from ...rewrite.frame import Context, Evaluate, Frame, Miss, Scope, Value
-from ...rewrite.values import tensor
+from ...rewrite.compiling.program import Program
+from ...rewrite.frame import Callee, Context, Evaluate, Frame, Scope
+from ...rewrite.values import Miss, Value, tensor
 from ...runtime.comparison import outputs
 from ...runtime.runner import Runner
 from ...tflite.reader import read
@@ -113,11 +113,13 @@ class _Dialect(Program):
 
     def __init__(self, rules: RuleSet, functions: dict[str, Builtin]) -> None:
         self._own = functions
-        suggested: dict[str, Any] = dict.fromkeys(Leaves.FUNCTIONS)
-        super().__init__(replace(rules, functions=rules.functions | suggested))
+        super().__init__(rules)
 
-    def function(self, name: str) -> Any:
-        return self._own.get(name) or super().function(name)
+    def function(self, name: str, file: SourceFile | None) -> Callee | None:
+        return self._own.get(name) or super().function(name, file)
+
+    def function_names(self, file: SourceFile) -> set[str]:
+        return super().function_names(file) | self._own.keys() - {_NEW}
 
 
 class _GraphBuilder:

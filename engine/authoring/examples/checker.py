@@ -7,6 +7,7 @@ from ...data.samples import Samples
 from ...errors import ModelError, QRewriteError
 from ...ir.graph import CONVERSIONS
 from ...ir.model import Model
+from ...language.contract import PRECISION, REASON
 from ...language.phases import Phase
 from ...language.schema import Entry, Recipe, Rule
 from ...numerics.dtypes import bits
@@ -15,7 +16,7 @@ from ...pipeline.configuration import Configuration, Settings, configure
 from ...pipeline.measuring import Measurer
 from ...pipeline.phases import Outcome, Pipeline
 from ...rewrite.catalogue import is_integer
-from ...rewrite.compiling.program import PRECISION, REASON, Program
+from ...rewrite.compiling.program import Program
 from ...rewrite.frame import Context
 from ...runtime.comparison import Reference
 from ...runtime.runner import Runner
@@ -93,7 +94,9 @@ class _Run:
         example = self._example
         settings: Settings = {str(name): code for name, code in example.settings.items()}
         settings |= {PRECISION: precision} if precision else {}
-        return configure(self._program, example.recipe or _PLAIN, example.target, settings)
+        return configure(
+            self._program, example.recipe or _PLAIN, example.target, settings, from_rules=True
+        )
 
     def _pipeline(self, configuration: Configuration, misses: Misses | None = None) -> Pipeline:
         calibrates = self._example.runs and self._example.data

@@ -13,7 +13,8 @@ from ...numerics.format import Array
 from ...rewrite.builtins.lists import flatten
 from ...rewrite.compiling.program import Program
 from ...rewrite.drafts import fresh
-from ...rewrite.frame import Context, Miss, Value
+from ...rewrite.frame import Context
+from ...rewrite.values import Miss, Value
 from ...runtime.runner import Runner
 from ...tflite.schema import called_graphs
 from .building import Built, evaluate, excerpt

@@ -10,8 +10,8 @@ from ...ir.constant import literal
 from ...ir.graph import Graph, Operator, Tensor
 from ...ir.model import Model
 from ...ir.text import INLINE_VALUES, describe, quote, render
-from ...rewrite.frame import Context, Miss, Value
-from ...rewrite.values import show
+from ...rewrite.frame import Context
+from ...rewrite.values import Miss, Value, show
 
 SUFFIX = ".snap"
 FORMAT_LINE = "# snapshot format 2\n"

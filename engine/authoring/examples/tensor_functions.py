@@ -10,8 +10,7 @@ from ...numerics.format import Array, Format, Range
 from ...numerics.packing import pack
 from ...numerics.sparse import Compressed, Sparsity
 from ...rewrite.builtins.formats import encode
-from ...rewrite.frame import Value
-from ...rewrite.values import array, items, show, tensor
+from ...rewrite.values import Value, array, items, show, tensor
 
 SAMPLES = 16
 MAX_ELEMENTS = 1 << 22  # Of one input or random constant.

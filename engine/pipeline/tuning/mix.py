@@ -5,9 +5,9 @@ from math import inf
 
 from ...errors import RequestError
 from ...ir.graph import Operator
+from ...language.contract import PRECISION
 from ...language.phases import Phase
 from ...rewrite.catalogue import is_integer
-from ...rewrite.compiling.program import PRECISION
 from ...runtime.comparison import Score
 from ..configuration import Settings
 from ..job import Job

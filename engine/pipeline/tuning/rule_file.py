@@ -4,8 +4,7 @@ import yaml
 
 from ...language.printer import quoted
 from ...language.schema import FORMAT_VERSION
-from ...rewrite.frame import Value
-from ...rewrite.values import Precision, show
+from ...rewrite.values import Precision, Value, show
 from ..configuration import Configuration, Settings
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from ...data.samples import Samples
 from ...errors import RequestError
+from ...language.contract import PRECISION
 from ...language.loader import BUILTIN
 from ...rewrite.catalogue import is_integer
-from ...rewrite.compiling.program import PRECISION
 from ...runtime.runner import Runner
 from ..apply import ApplyRequest
 from ..configuration import Settings

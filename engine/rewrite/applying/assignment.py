@@ -7,14 +7,15 @@ import numpy as np
 
 from ...ir.edit import Editor
 from ...ir.graph import Graph, Operator, Tensor
+from ...language.contract import PRECISION, REASON
 from ...language.source import MistakeError
 from ...numerics.format import Range
 from ..catalogue import Port
-from ..compiling.program import PRECISION, REASON
 from ..compiling.rule import Assignment, CompiledRule
+from ..conformance import conformed
 from ..drafts import INTERMEDIATES, checked_options, fresh, named_operand
-from ..frame import Frame, Value
-from ..values import Precision, items, show
+from ..frame import Frame
+from ..values import Value, items, show
 from .splicing import Splicer
 
 
@@ -80,9 +81,8 @@ class Assigner:
         self, rule: CompiledRule, frame: Frame, op: Operator, name: str, value: Value
     ) -> bool:
         context = frame.context
-        if name == PRECISION and not isinstance(value, Precision):
-            raise TypeError(f"{show(value)} is not one of {', '.join(context.program.precisions)}")
-        if name in context.program.setting_names:
+        if declaration := context.program.rules.settings.get(name):
+            value = conformed(context.program, name, declaration, value)
             changed = name not in op.settings or not _same(op.settings[name], value)
             if name == PRECISION:
                 op.settings[REASON] = rule.reason(frame)

@@ -9,12 +9,14 @@ import numpy as np
 
 from ...ir.edit import CycleError, Editor, schedule
 from ...ir.graph import Operator, Tensor
+from ...language.contract import PRECISION, REASON
 from ...language.phases import Phase
 from ...language.source import MistakeError
 from ...numerics.statistics import Probe
-from ..compiling.program import PRECISION, REASON
+from ..compiling.program import ProgramContext
 from ..compiling.rule import Assignment, CompiledRule, Replacement
-from ..frame import Context, Frame, Miss
+from ..frame import Frame
+from ..values import Miss, show
 from .assignment import Assigner
 from .index import RuleIndex
 from .selection import Selections
@@ -37,7 +39,7 @@ class Driver:
 
     def __init__(
         self,
-        context: Context,
+        context: ProgramContext,
         phase: Phase,
         observer: Observer | None = None,
         strict: bool = False,
@@ -164,7 +166,7 @@ class Driver:
                     changed |= splicer.replace_tensor(change.old, change.new, frame.matched)
             except (TypeError, ValueError, Miss) as error:
                 cause = error.reason if isinstance(error, Miss) else error
-                message = f"`{rule.name}` cannot rewrite {root.kind} {root.name!r}: {cause}"
+                message = f"`{rule.name}` cannot rewrite {root.kind} {show(root)}: {cause}"
                 raise change.code.mistake(change.code.tree, message) from None
         for editor in self._editors.values() if assignments else [splicer.editor]:
             editor.collect()
@@ -182,7 +184,7 @@ class Driver:
             raise MistakeError(
                 rule.name.position,
                 f"`{rule.name}` and `{other.name}` ({other.name.position.brief}) both match "
-                f"{operator.kind} {operator.name!r}; give one a higher `priority`",
+                f"{operator.kind} {show(operator)}; give one a higher `priority`",
             )
 
     def _spend_fuel(self, rule: CompiledRule) -> None:
@@ -208,7 +210,7 @@ class Driver:
 
 
 def _runaway(rule: CompiledRule, operator: Operator) -> MistakeError:
-    message = f"`{rule.name}` has too many ways to match at {operator.kind} {operator.name!r}"
+    message = f"`{rule.name}` has too many ways to match at {operator.kind} {show(operator)}"
     return MistakeError(rule.name.position, f"{message}; give it fewer clauses")
 
 

@@ -1,29 +1,39 @@
 """Finds the rules to try at an operator."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from ...ir.graph import Operator
+from ...language.code import Code
+from ...language.contract import PRECISION
+from ...language.declarations import SettingScope
 from ...language.phases import Phase
 from ...language.schema import Rule
 from ..compiling.expressions import compile_condition
-from ..compiling.program import PRECISION
+from ..compiling.program import ProgramContext
 from ..compiling.rule import CompiledRule
-from ..frame import Context, Frame, Miss
+from ..frame import Frame
+from ..values import Miss
 
 
 class RuleIndex:
     """The enabled rules of one phase, by root operator. File order never decides their order."""
 
-    def __init__(self, context: Context, phase: Phase) -> None:
+    def __init__(self, context: ProgramContext, phase: Phase) -> None:
         self._context, self._program, self._phase = context, context.program, phase
         in_phase = [rule for rule in self._program.rules.rules.values() if rule.phase is phase]
-        self.written = [rule for rule in in_phase if _is_enabled(context, rule)]
-        self._kinds = [self._program.kinds(rule) for rule in self.written]
-        self._found: dict[tuple[str, str | None], list[CompiledRule]] = {}
+        self._switches = [_Switch(context, rule) for rule in in_phase]
+        self._local = frozenset(name for switch in self._switches for name in switch.local)
+        self._usual = tuple(switch for switch in self._switches if switch.is_on)
+        self._by_own_values: dict[object, tuple[_Switch, ...]] = {}
+        self._found: dict[object, list[CompiledRule]] = {}
+        nodes = (node for graph in context.model.graphs for node in graph.nodes if node.settings)
+        somewhere = {*self._usual, *(each for node in nodes for each in self._enabled(node))}
+        self.written = [switch.rule for switch in self._switches if switch in somewhere]
 
     def at(self, operator: Operator) -> Iterable[CompiledRule]:
         if self._phase is not Phase.LOWER or self._context.explaining:
-            return self._rules(operator.kind, None)
+            return self._rules(operator, None)
         return self._lowering(operator)
 
     def _lowering(self, operator: Operator) -> Iterator[CompiledRule]:
@@ -32,24 +42,55 @@ class RuleIndex:
         yield from (rule for rule in self._for_precision(operator) if rule.priority <= 0)
 
     def _for_precision(self, operator: Operator) -> list[CompiledRule]:
-        return self._rules(operator.kind, self._context.setting(PRECISION, operator))
+        return self._rules(operator, self._context.setting(PRECISION, operator))
 
-    def _rules(self, kind: str, precision: str | None) -> list[CompiledRule]:
-        if (kind, precision) not in self._found:
+    def _enabled(self, operator: Operator) -> tuple["_Switch", ...]:
+        if self._local.isdisjoint(operator.settings):
+            return self._usual
+        own = repr([(name, operator.settings.get(name, ...)) for name in self._local])
+        if own not in self._by_own_values:
+            self._by_own_values[own] = tuple(s for s in self._switches if s.is_on_at(operator))
+        return self._by_own_values[own]
+
+    def _rules(self, operator: Operator, precision: str | None) -> list[CompiledRule]:
+        kind, enabled = operator.kind, self._enabled(operator)
+        key = kind, precision, id(enabled)
+        if key not in self._found:
             program, target = self._program, self._context.target
-            candidates = zip(self.written, self._kinds, strict=True)
-            rules = [program.compiled(rule) for rule, kinds in candidates if kind in kinds]
+            candidates = (each.rule for each in enabled if kind in program.kinds(each.rule))
+            rules = [program.compiled(rule) for rule in candidates]
             if self._phase is Phase.LOWER:
                 generated = program.lowerings(kind, target, precision)
                 rules += [program.compiled(rule, target) for rule in generated]
-            rules.sort(key=lambda rule: (-rule.priority, rule.name))
-            self._found[kind, precision] = rules
-        return self._found[kind, precision]
+            self._found[key] = sorted(rules, key=lambda rule: (-rule.priority, rule.name))
+        return self._found[key]
 
 
-def _is_enabled(context: Context, rule: Rule) -> bool:
-    conditions = (compile_condition(context.program, code, {}) for code in rule.enabled)
-    try:
-        return all(condition(Frame(context)) for condition in conditions)
-    except Miss:
-        return False
+class _Switch:
+    """A rule's `enabled`. Where an operator has a value of its own, that decides, not the run's."""
+
+    def __init__(self, context: ProgramContext, rule: Rule) -> None:
+        self.rule, self._context = rule, context
+        watched = replace(context, settings_read=set())
+        self.is_on = all(self._holds(code, Frame(watched)) for code in rule.enabled)
+        context.settings_read |= watched.settings_read
+        declared = context.program.rules.settings
+        self.local = {
+            n for n in watched.settings_read if declared[n].scope is SettingScope.OPERATOR
+        }
+        if rule.rule.position.file.version == 1:  # Its only way to name the run's precision.
+            self.local.discard(PRECISION)
+
+    def is_on_at(self, operator: Operator) -> bool:
+        own = {name: operator.settings[name] for name in self.local & operator.settings.keys()}
+        if not own:
+            return self.is_on
+        values = {n: v for n, v in operator.settings.items() if n != PRECISION or n in own}
+        stand_in = replace(operator, settings=values)
+        return all(self._holds(code, Frame(self._context, stand_in)) for code in self.rule.enabled)
+
+    def _holds(self, code: Code, frame: Frame) -> bool:
+        try:
+            return bool(compile_condition(self._context.program, code, {})(frame))
+        except Miss:
+            return False

@@ -1,10 +1,10 @@
 """Keeps a model's `min_runtime_version` true."""
 
-from ..compiling.program import RELEASES, release_number
+from ...language.contract import RELEASES, SINCE
+from ..compiling.program import release_number
 from ..frame import Context
 
 _KEY, _WIDTH = "min_runtime_version", 16
-_SINCE = "since"  # The property of kernels that arrived with no new operator version.
 
 
 def stamp_runtime_version(context: Context) -> None:
@@ -16,8 +16,8 @@ def stamp_runtime_version(context: Context) -> None:
         releases = program.property(context, operator, RELEASES)
         is_known = 0 < operator.version <= len(releases)
         needed.append(releases[operator.version - 1] if is_known else release_number(stored))
-        if _SINCE in program.property_names:
-            needed.append(program.property(context, operator, _SINCE))
+        if SINCE in program.property_names:
+            needed.append(program.property(context, operator, SINCE))
     if latest := max(needed, default=()):
         text = ".".join(map(str, latest)).encode().ljust(_WIDTH, b"\0")
         model.metadata = list((dict(model.metadata) | {_KEY: text}).items())

@@ -1,14 +1,14 @@
 """Catches `select` rules that cannot mean what they say."""
 
 from ...ir.graph import Operator
+from ...language.contract import DEQUANTIZED, FLOAT, PRECISION
 from ...language.phases import Phase
 from ...language.schema import Rule
 from ...language.source import MistakeError
 from ..catalogue import is_integer
-from ..compiling.program import FLOAT
 from ..compiling.rule import Assignment, CompiledRule
 from ..frame import Context
-from ..values import Precision
+from ..values import Precision, show
 
 
 class Selections:
@@ -40,8 +40,8 @@ class Selections:
             (operator, precision)
             for operator, precision in self._asked[rule.rule]
             if precision != FLOAT
-            and not precision.fields.get("dequantized")  # Those need no kernel of their own.
-            and operator.settings["precision"] is precision
+            and not precision.fields.get(DEQUANTIZED)  # Those need no kernel of their own.
+            and operator.settings[PRECISION] is precision
             and self._program.catalogue.precisions(operator.kind)
             and any(tensor.dtype == "float32" for tensor in operator.tensors())
         ]
@@ -56,5 +56,5 @@ class Selections:
                 raise MistakeError(
                     rule.rule.position,
                     f"`{rule.rule}` asks for {precision}, which {operator.kind} "
-                    f"{operator.name!r} lacks; choose from {', '.join(has)}, or narrow the match",
+                    f"{show(operator)} lacks; choose from {', '.join(has)}, or narrow the match",
                 )

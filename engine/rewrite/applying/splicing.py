@@ -3,8 +3,7 @@
 from ...ir.edit import Editor
 from ...ir.graph import CONVERSIONS, Operator, Tensor
 from ..drafts import NO_SHAPE, NO_TYPE, copy_shape, fresh
-from ..frame import Value
-from ..values import show, tensor
+from ..values import Value, show, tensor
 
 
 class Splicer:

@@ -12,8 +12,7 @@ from ...numerics.dtypes import bits, limits
 from ...numerics.format import Array, Format, Range
 from ...numerics.histogram import Bins
 from ...numerics.moments import SecondMoments
-from ..frame import Value
-from ..values import array, items, tensor
+from ..values import Value, array, items, tensor
 from .registry import builtin
 
 

@@ -8,8 +8,7 @@ import numpy as np
 from ...ir.graph import Tensor
 from ...numerics.codec import round_away
 from ...numerics.dtypes import numpy_type
-from ..frame import Value
-from ..values import array, broadcasting, check_size, items, plain
+from ..values import Value, array, broadcasting, check_size, items, plain
 from .registry import builtin
 
 

@@ -7,8 +7,7 @@ from ...ir.graph import Tensor
 from ...numerics import scales
 from ...numerics.fixed_point import requantize
 from ...numerics.format import Format, Range, affine
-from ..frame import Miss, Value
-from ..values import array, data_of, show, tensor
+from ..values import Miss, Value, array, data_of, show, tensor
 from .arrays import absmax
 from .registry import builtin
 

@@ -7,8 +7,8 @@ from ...language.source import unknown
 from ...numerics.format import Range
 from .. import drafts
 from ..attributes import attribute
-from ..frame import Frame, Value
-from ..values import items, tensor
+from ..frame import Frame
+from ..values import Value, items, tensor
 from .lists import flatten
 from .registry import builtin
 

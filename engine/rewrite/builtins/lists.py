@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from ...ir.graph import Tensor
-from ..frame import Value
-from ..values import array, items, listed, plain, truth
+from ...ir.names import short_name
+from ..values import Value, array, items, listed, plain, truth
 from .registry import builtin
 
 
@@ -81,5 +81,8 @@ def sorted_(values: Value) -> Value:
 
 @builtin
 def glob(name: str, patterns: Value) -> bool:
-    """Whether a name is one of the patterns, or fits one as in a shell."""
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in items(patterns))
+    """Whether a name, in full or short, is one of the patterns, or fits one as in a shell."""
+    forms = name, short_name(name)
+    return any(
+        p in forms or fnmatchcase(name, p) or fnmatchcase(forms[1], p) for p in items(patterns)
+    )

@@ -6,8 +6,7 @@ from ...ir.graph import Tensor
 from ...numerics.histogram import Histogram
 from ...numerics.moments import Moments, Window
 from ...numerics.statistics import ChannelExtent, Peaks, Probe, Reach
-from ..frame import Miss, Value
-from ..values import plain, show
+from ..values import Miss, Value, plain, show
 from .registry import builtin
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from ..frame import Value
+from ..values import Value
 
 F = TypeVar("F", bound=Callable[..., Value])
 

@@ -12,8 +12,8 @@ from ...numerics.blocks import best_scales
 from ...numerics.dtypes import limits
 from ...numerics.format import Array, FetchedBlocks, Format, affine
 from ...numerics.rounding import compensated
-from ..frame import Frame, Miss, Value
-from ..values import array, data_of, show
+from ..frame import Frame
+from ..values import Miss, Value, array, data_of, show
 from .registry import builtin
 
 # Each run of rows factorizes the moments again, so runs are long.

@@ -9,18 +9,22 @@ from difflib import get_close_matches
 from functools import cache, partial
 
 from ...language.code import Code
+from ...language.contract import LEAST_VERSION
+from ...language.declarations import Declaration
 from ...language.loader import BUILTIN, load
-from ...language.ruleset import Function, RuleSet, signature
-from ...language.schema import ANY_PRECISION, Bindings, Entry, Recipe, Rule, Target
-from ...language.source import MistakeError, MistakesError, Text, unknown
-from ..attributes import defaults_of
-from ..catalogue import KINDS
+from ...language.modules import Function
+from ...language.ruleset import RuleSet, signature
+from ...language.schema import ANY_PRECISION, Entry, Recipe, Rule, Target
+from ...language.source import MistakeError, MistakesError, Text, UnknownNameError
+from ...language.spec import Bindings
+from ..catalogue import KINDS, defaults_of
 from ..compiling.expressions import compile_code
 from ..compiling.functions import CompiledFunction
 from ..compiling.operator_checks import check_kind
-from ..compiling.program import LEAST_VERSION, Program, release_number
+from ..compiling.program import Program, release_number
+from ..conformance import conformed, setting_value
 from ..drafts import INTERMEDIATES
-from ..frame import Value
+from ..values import Value
 
 Test = Callable[[], object]
 
@@ -52,10 +56,9 @@ def examine(
 
 
 def _pointing_to_builtin(mistake: MistakeError) -> MistakeError:
-    found = re.match(r"unknown [\w ]+ `(.*?)`", mistake.message)
-    if not found or found[1] not in _builtin_names():
+    if not isinstance(mistake, UnknownNameError) or mistake.name not in _builtin_names():
         return mistake
-    return MistakeError(mistake.position, f"{found[0]}; {_EXTEND}")
+    return MistakeError(mistake.position, f"unknown {mistake.what} `{mistake.name}`; {_EXTEND}")
 
 
 @cache
@@ -65,7 +68,8 @@ def _builtin_names() -> set[str]:
 
 def _defined_names(rules: RuleSet) -> Iterator[Text]:
     sections = (getattr(rules, section.name) for section in fields(rules))
-    return (name for section in sections if isinstance(section, dict) for name in section)
+    yield from (name for section in sections if isinstance(section, dict) for name in section)
+    yield from (function.name for function in rules.functions)
 
 
 def _mistakes(test: Test) -> list[MistakeError]:
@@ -86,14 +90,17 @@ def _all(tests: Iterable[Test]) -> None:
 def _tests(program: Program) -> Iterator[tuple[str, Test]]:
     rules = program.rules
     values: dict[str, Value] = {}  # A setting may read those before it.
-    for name, code in (*rules.settings.items(), *rules.overrides.items()):
-        yield name, partial(_evaluate_setting, program, values, name, code)
+    for name, declaration in rules.settings.items():
+        yield name, partial(_check_default, program, values, name, declaration)
+    for name, code in rules.overrides.items():
+        yield name, partial(_check_override, program, values, name, code)
     yield "", partial(_all, _stray_setting_tests(program))
-    for name in rules.properties:
-        yield name, partial(program.compiled_property, "", name)
-    for name, function in rules.functions.items():
+    for name, declaration in (*rules.marks.items(), *rules.properties.items()):
+        yield name, partial(_check_attribute_default, program, name, declaration)
+    for function in rules.functions:
         for case in function.cases:
-            yield name, partial(_check_function, program, Function(function.heading, [case]))
+            alone = Function(function.heading, [case])
+            yield function.name, partial(_check_function, program, alone)
     for name, rule in rules.rules.items():
         yield name, partial(_check_rule, program, rule)
     for name, entry in rules.ops.items():
@@ -104,13 +111,29 @@ def _tests(program: Program) -> Iterator[tuple[str, Test]]:
         yield name, partial(_all, _target_tests(program, target))
 
 
-def _evaluate_setting(program: Program, values: dict[str, Value], name: str, code: Code) -> None:
-    values[name] = program.constant(code, values)
+def _check_default(
+    program: Program, values: dict[str, Value], name: str, declaration: Declaration
+) -> None:
+    values[name] = setting_value(program, name, declaration.default, values, from_rules=True)
+
+
+def _check_override(program: Program, values: dict[str, Value], name: str, code: Code) -> None:
+    values[name] = setting_value(program, name, code, values)
+
+
+def _check_attribute_default(program: Program, name: str, declaration: Declaration) -> None:
+    code = declaration.default
+    compile_code(program, code, {})
+    try:
+        if declaration.type:
+            conformed(program, name, declaration, program.constant(code))
+    except ValueError as error:
+        raise code.mistake(code.tree, str(error)) from None
 
 
 def _known(what: str, name: Text, known: Iterable[str]) -> None:
     if name not in known:
-        raise MistakeError(name.position, unknown(what, name, known))
+        raise UnknownNameError(name.position, what, name, known)
 
 
 def _stray_setting_tests(program: Program) -> Iterator[Test]:
@@ -118,7 +141,8 @@ def _stray_setting_tests(program: Program) -> Iterator[Test]:
     rules = program.rules
     own = {file for name in _defined_names(rules) if not (file := name.position.file).installed}
     words = Counter(word for file in own for word in re.findall(r"\w+", "\n".join(file.lines)))
-    declared = (n for n in rules.settings if isinstance(n, Text) and n.position.file in own)
+    bare = (name for name, declaration in rules.settings.items() if not declaration.type)
+    declared = (name for name in bare if isinstance(name, Text) and name.position.file in own)
     unread = {name for name in declared if words[name] == 1}
     known = program.setting_names - unread
     for name in unread:
@@ -172,15 +196,28 @@ def _entry_tests(program: Program, kind: str, entry: Entry) -> Iterator[Test]:
         yield partial(_check_lowerings, program, kind, None)
 
 
-def _setting_tests(program: Program, settings: Bindings) -> Iterator[Test]:
+def _setting_tests(
+    program: Program, settings: Bindings, from_rules: bool = False
+) -> Iterator[Test]:
     for name, code in settings.items():
         yield partial(_known, "setting", name, program.setting_names)
-        yield partial(program.constant, code)
+        if name in program.setting_names:
+            yield partial(_check_value, program, name, code, from_rules)
+
+
+def _check_value(program: Program, name: str, code: Code, from_rules: bool) -> None:
+    """It may read other settings, whose values are not known yet."""
+    defaults: dict[str, Value] = {}
+    for other, declaration in program.rules.settings.items():
+        if other in code.text:
+            defaults[other] = program.constant(declaration.default, defaults)
+    setting_value(program, name, code, defaults, from_rules)
 
 
 def _recipe_tests(program: Program, recipe: Recipe) -> Iterator[Test]:
-    for settings in (recipe.settings, recipe.judged_with, *(each.set for each in recipe.trials)):
+    for settings in (recipe.settings, *(each.set for each in recipe.trials)):
         yield from _setting_tests(program, settings)
+    yield from _setting_tests(program, recipe.judged_with, from_rules=True)
     conditions = (code for trial in recipe.trials for code in trial.when)
     yield from (partial(compile_code, program, code, {}) for code in conditions)
 

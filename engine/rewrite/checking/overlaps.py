@@ -140,8 +140,12 @@ def _compete(one: _Outline, other: _Outline) -> bool:
 def _always_replaces(program: Program, rule: Rule) -> bool:
     """A function written in YAML may have no case that applies."""
     trees = (code.tree for code in (*rule.let.values(), *rule.replace.values()))
-    calls = {node.name for tree in trees for node in s.walk(tree) if isinstance(node, s.Call)}
-    return "root" in rule.replace and calls.isdisjoint(program.rules.functions)
+    return "root" in rule.replace and not any(
+        program.rules.find_function(node.name, rule.rule.position.file)
+        for tree in trees
+        for node in s.walk(tree)
+        if isinstance(node, s.Call)
+    )
 
 
 def _meet(program: Program, one: _Outline, other: _Outline) -> bool:

@@ -2,8 +2,7 @@
 
 from ...ir.graph import PORTS
 from ...language import syntax as s
-from ..attributes import defaults_of
-from ..catalogue import KINDS, arity
+from ..catalogue import KINDS, arity, defaults_of
 from ..compiling.program import Program
 
 _ANY = s.Operand(optional=True)
@@ -18,6 +17,8 @@ class PatternComparer:
         """Whether `wide` matches all that `narrow` does."""
         if (narrow.optional and not wide.optional) or (wide.const and not narrow.const):
             return False
+        if wide.literal and wide.literal != narrow.literal:
+            return False
         if wide.name != "_":
             if wide.name in self.names and narrow.name != self.names[wide.name]:
                 return False
@@ -28,6 +29,8 @@ class PatternComparer:
 
     def meet(self, one: s.Operand, other: s.Operand) -> bool:
         """Whether some graph matches both."""
+        if one.literal and other.literal:
+            return one.literal == other.literal
         if not one.producer or not other.producer:
             return not ((one.const and other.producer) or (other.const and one.producer))
         a, b = one.producer, other.producer

@@ -1,31 +1,24 @@
 """Compiles expressions to closures, and checks every name on the way."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...language import syntax as s
 from ...language.code import Code
-from ...language.source import Text, unknown
+from ...language.source import Text
 from .. import drafts
 from ..attributes import attribute
-from ..builtins import BUILTINS
-from ..frame import Evaluate, Frame, Miss, RunawayError, Scope, Value
-from ..values import BINARY, UNARY, array, charged, items, listed, plain, show, truth
+from ..frame import Callee, Evaluate, Frame, Namespace, RunawayError, Scope, charged
+from ..values import BINARY, UNARY, Miss, Value, array, items, listed, plain, show, truth
 from .operator_checks import check_arity, check_kind, check_option
-
-if TYPE_CHECKING:
-    from .program import Program
 
 # What Python raises when a rule gives an operation values that it cannot take.
 _MISUSE = (TypeError, ValueError, LookupError, ArithmeticError, AttributeError, MemoryError)
 
 
-def compile_code(program: Program, code: Code, scope: Scope) -> Evaluate:
+def compile_code(program: Namespace, code: Code, scope: Scope) -> Evaluate:
     """A closure whose faults cite the code's place."""
     tree = code.tree
     evaluate = _Compiler(program, code, scope).compile(tree)
@@ -39,18 +32,18 @@ def compile_code(program: Program, code: Code, scope: Scope) -> Evaluate:
             cause = "it recurses without end; give its function a case that stops"
         except _MISUSE as error:
             cause = str(error)
-        where = f" (at {frame.root.kind} {frame.root.name!r})" if frame.root else ""
+        where = f" (at {frame.root.kind} {show(frame.root)})" if frame.root else ""
         raise code.mistake(tree, f"cannot evaluate this: {cause}{where}")
 
     return guarded
 
 
-def compile_condition(program: Program, code: Code, scope: Scope) -> Evaluate:
+def compile_condition(program: Namespace, code: Code, scope: Scope) -> Evaluate:
     """True or false, so that an array in its place is a mistake with a place."""
     return compile_code(program, code.becomes(s.Unary("not", s.Unary("not", code.tree))), scope)
 
 
-def compile_message(program: Program, text: Text, scope: Scope) -> Callable[[Frame], str]:
+def compile_message(program: Namespace, text: Text, scope: Scope) -> Callable[[Frame], str]:
     """Text with `{expressions}` in it."""
     pieces = re.split(r"\{([^{}]+)\}", " ".join(text.split()))
     holes = [
@@ -78,7 +71,7 @@ def lazy(name: str, evaluate: Evaluate) -> Evaluate:
 
 
 class _Compiler:
-    def __init__(self, program: Program, code: Code, scope: Scope) -> None:
+    def __init__(self, program: Namespace, code: Code, scope: Scope) -> None:
         self._program, self._code, self._scope = program, code, scope
 
     def compile(self, node: s.Node) -> Evaluate:
@@ -87,6 +80,8 @@ class _Compiler:
                 return lambda _: value
             case s.Name():
                 return self._name(node)
+            case s.Attribute(s.Name("run")) if "run" not in self._scope:
+                return self._run_setting(node)
             case s.Attribute(owner, name):
                 self._program.check_attribute(self._code, node)
                 of = self.compile(owner)
@@ -94,6 +89,10 @@ class _Compiler:
             case s.Index(owner, index):
                 of, at = self.compile(owner), self.compile(index)
                 return lambda frame: _index(of(frame), at(frame))
+            case s.Slice(owner, start, stop, step):
+                of = self.compile(owner)
+                bounds = self._list(tuple(each or s.Name("none") for each in (start, stop, step)))
+                return lambda frame: _sliceable(of(frame))[slice(*bounds(frame))]
             case s.Unary(symbol, operand):
                 apply, of = UNARY[symbol], self.compile(operand)
                 return lambda frame: apply(of(frame))
@@ -128,7 +127,13 @@ class _Compiler:
             value = program.symbols[name]
             return lambda _: value
         known = [*self._scope, "root", *program.setting_names, *program.symbols]
-        raise self._code.mistake(node, unknown("name", name, known))
+        raise self._code.unknown(node, "name", name, known)
+
+    def _run_setting(self, node: s.Attribute) -> Evaluate:
+        name, known = node.name, self._program.setting_names
+        if name not in known:
+            raise self._code.unknown(node, "setting", name, known)
+        return lambda frame: frame.context.setting(name)
 
     def _binary(self, node: s.Binary) -> Evaluate:
         left, right = self.compile(node.left), self.compile(node.right)
@@ -182,12 +187,17 @@ class _Compiler:
 
         return lambda frame: charged(frame, listed(turns(frame, 0)))
 
+    def _callee(self, node: s.Call) -> Callee:
+        program, file = self._program, self._code.file
+        if callee := program.function(node.name, None if node.is_generated else file):
+            return callee
+        if hidden := program.rules.functions.hidden(node.name):
+            fix = "copy it" if hidden.file.installed else "list it under `export` there"
+            raise self._code.mistake(node, f"`{node.name}` is private to {hidden.file.name}; {fix}")
+        raise self._code.unknown(node, "function", node.name, program.function_names(file))
+
     def _call(self, node: s.Call) -> Evaluate:
-        program = self._program
-        callee = program.function(node.name) or BUILTINS.get(node.name)
-        if not callee:
-            known = [*program.rules.functions, *BUILTINS]
-            raise self._code.mistake(node, unknown("function", node.name, known))
+        callee = self._callee(node)
         names = [keyword.name for keyword in node.keywords]
         if None not in names and not any(isinstance(each, s.Splice) for each in node.arguments):
             try:
@@ -214,9 +224,13 @@ class _Compiler:
         return lambda frame: drafts.build(frame, kind(frame), operands(frame), options(frame))
 
 
+def _sliceable(owner: Value) -> Value:
+    return owner if isinstance(owner, tuple) else array(owner)
+
+
 def _index(owner: Value, index: Value) -> Value:
     """An index past the end is a miss, since a guard cannot know every rank that it will meet."""
-    among = owner if isinstance(owner, tuple) else array(owner)
+    among = _sliceable(owner)
     try:
         if isinstance(index, tuple | np.ndarray) and np.ndim(index):
             is_list = isinstance(among, tuple)

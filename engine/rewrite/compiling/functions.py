@@ -1,30 +1,26 @@
 """Functions that are written in YAML."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from inspect import Parameter, Signature
-from typing import TYPE_CHECKING
 
 from ...language import syntax as s
-from ...language.ruleset import Function
+from ...language.modules import Function
 from ...language.schema import Case
-from ..frame import Evaluate, Frame, Miss, Value
-from ..values import show
+from ..frame import Evaluate, Frame, Namespace, Scope
+from ..values import Miss, Value, show
 from .expressions import compile_code, compile_message, lazy, variable
 from .guards import compile_guard
 from .patterns import PatternCompiler
 from .steps import Step, solve
 
-if TYPE_CHECKING:
-    from .program import Program
+CompiledCase = tuple[list[Step], Evaluate]
 
 
 class CompiledFunction:
     """The cases compile at the first call, so that functions may call each other."""
 
-    def __init__(self, program: Program, function: Function) -> None:
+    def __init__(self, program: Namespace, function: Function) -> None:
         self._program, self._function = program, function
         heading = function.heading
         call = heading.tree
@@ -51,12 +47,9 @@ class CompiledFunction:
             frame.values.update(given)
         else:
             frame.values.update(zip(self._parameters, arguments, strict=True))
-        for steps, result in self.cases:
-            frame.cache.clear()
-            frame.reached = -1
-            if not steps or solve(steps, frame):
-                frame.matched = caller.matched
-                return result(frame)
+        if result := first_case(self.cases, frame):
+            frame.matched = caller.matched
+            return result(frame)
         call = f"{self.name}({', '.join(map(show, arguments))})"
         raise Miss(f"no case of {call} applies" + (frame.why and f": {frame.why}"))
 
@@ -70,23 +63,34 @@ class CompiledFunction:
         }
 
     @cached_property
-    def cases(self) -> list[tuple[list[Step], Evaluate]]:
-        return [self._case(case) for case in self._function.cases]
+    def cases(self) -> list[CompiledCase]:
+        scope = {name: variable(name) for name in self._parameters}
+        return [compile_case(self._program, case, scope) for case in self._function.cases]
 
-    def _case(self, case: Case) -> tuple[list[Step], Evaluate]:
-        program = self._program
-        patterns = PatternCompiler(program, {name: variable(name) for name in self._parameters})
-        for clause in case.match:
-            patterns.joined(clause)
-        steps, scope = patterns.finish(), patterns.scope
-        for name, code in case.let.items():
-            scope = scope | {name: lazy(name, compile_code(program, code, scope))}
-        for guard in case.when:
-            steps += compile_guard(program, guard, scope)
-        if case.value:
-            return steps, compile_code(program, case.value, scope)
-        assert case.skip is not None
-        return steps, _skipping(compile_message(program, case.skip, scope))
+
+def compile_case(program: Namespace, case: Case, scope: Scope) -> CompiledCase:
+    patterns = PatternCompiler(program, scope)
+    for clause in case.match:
+        patterns.joined(clause)
+    steps, scope = patterns.finish(), patterns.scope
+    for name, code in case.let.items():
+        scope = scope | {name: lazy(name, compile_code(program, code, scope))}
+    for guard in case.when:
+        steps += compile_guard(program, guard, scope)
+    if case.value:
+        return steps, compile_code(program, case.value, scope)
+    assert case.skip is not None
+    return steps, _skipping(compile_message(program, case.skip, scope))
+
+
+def first_case(cases: list[CompiledCase], frame: Frame) -> Evaluate | None:
+    """The result of the first that applies, ready to evaluate in this frame."""
+    for steps, result in cases:
+        frame.cache.clear()
+        frame.reached = -1
+        if not steps or solve(steps, frame):
+            return result
+    return None
 
 
 def _skipping(reason: Callable[[Frame], str]) -> Evaluate:

@@ -1,26 +1,19 @@
 """Compiles `when` to steps that can say on what values they failed."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ...language import syntax as s
 from ...language.code import Code
 from ...language.printer import unparse
-from ..frame import Frame, Miss, Scope, Unmeasured
-from ..values import show, truth
+from ..frame import Frame, Namespace, Scope
+from ..values import Miss, Unmeasured, show, truth
 from .expressions import compile_code
 from .steps import Step
 
-if TYPE_CHECKING:
-    from .program import Program
 
-
-def compile_guard(program: Program, code: Code, scope: Scope) -> list[Step]:
+def compile_guard(program: Namespace, code: Code, scope: Scope) -> list[Step]:
     return [_conjunct(program, code.becomes(part), scope) for part in s.conjuncts(code.tree)]
 
 
-def _conjunct(program: Program, code: Code, scope: Scope) -> Step:
+def _conjunct(program: Namespace, code: Code, scope: Scope) -> Step:
     evaluate = compile_code(program, code, scope)
 
     def holds(frame: Frame) -> bool:

@@ -8,8 +8,7 @@ from ...language.printer import unparse
 from ...language.ruleset import signature
 from ...language.source import unknown
 from ...tflite.schema import option_choices
-from ..attributes import defaults_of
-from ..catalogue import KINDS, Catalogue, arity
+from ..catalogue import KINDS, Catalogue, arity, defaults_of
 
 
 def check_kind(code: Code, node: s.Node, kind: str) -> None:

@@ -1,27 +1,20 @@
 """Compiles the clauses of a `match` to steps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...ir.graph import PORTS, Operator
+from ...ir.graph import PORTS, Operator, Tensor
 from ...language import syntax as s
 from ...language.code import Code
 from ...language.printer import unparse
-from ...language.source import unknown
 from ..attributes import attribute, option
 from ..catalogue import KINDS, arity, places
-from ..frame import Evaluate, Frame, Scope, Value
-from ..values import show
+from ..frame import Evaluate, Frame, Namespace, Scope
+from ..values import Value, array, data_of, show
 from .expressions import compile_code, variable
 from .operator_checks import check_arity, check_kind, check_option
 from .steps import Outcome, Step
-
-if TYPE_CHECKING:
-    from .program import Program
 
 _WORDS = ("true", "false", "none")
 
@@ -29,7 +22,7 @@ _WORDS = ("true", "false", "none")
 class PatternCompiler:
     """Gathers steps and variables. A slot is a key under which a frame holds a matched thing."""
 
-    def __init__(self, program: Program, scope: Scope) -> None:
+    def __init__(self, program: Namespace, scope: Scope) -> None:
         self._program, self.scope = program, dict(scope)
         self.steps: list[Step] = []
         self._operator_slots: list[object] = []
@@ -121,6 +114,8 @@ class PatternCompiler:
                 lambda frame: (tensor := value(frame)) is None or tensor.data is not None,
                 lambda frame: f"`{operand.name}` is {show(value(frame))}, which is not a constant",
             )
+        if operand.literal:
+            self._literal(operand.literal, value)
         if not (operation := operand.producer):
             return
         if operand.optional:
@@ -136,6 +131,13 @@ class PatternCompiler:
 
         self._add(produced, lambda frame: f"{show(value(frame))} does not match `{text}`")
         self._operation(operation, slot)
+
+    def _literal(self, literal: s.Node, value: Evaluate) -> None:
+        expected = self._program.constant(self._code.becomes(literal))
+        self._add(
+            lambda frame: (tensor := value(frame)) is None or _holds_values(tensor, expected),
+            lambda frame: f"{show(value(frame))} is not {unparse(literal)}",
+        )
 
     def _operation(self, operation: s.Operation, slot: object) -> None:
         self._operator_slots.append(slot)
@@ -216,6 +218,8 @@ class PatternCompiler:
             operator = frame.values[slot]
             return attribute(frame.context, operator, name) if is_port else option(operator, name)
 
+        if is_port and not isinstance(wanted, s.Operand | s.Name):
+            wanted = s.Operand(const=True, literal=wanted, at=wanted.at)
         if isinstance(wanted, s.Operand) and wanted.name not in _WORDS:
             if is_port:
                 return self._operand(wanted, value)
@@ -230,7 +234,7 @@ class PatternCompiler:
         )
 
 
-def root_kinds(program: Program, code: Code, operation: s.Operation) -> frozenset[str]:
+def root_kinds(program: Namespace, code: Code, operation: s.Operation) -> frozenset[str]:
     """The operators that a pattern's head can match."""
     for kind in operation.kinds:
         check_kind(code, operation, kind)
@@ -238,12 +242,28 @@ def root_kinds(program: Program, code: Code, operation: s.Operation) -> frozense
         return frozenset(operation.kinds) or KINDS - PORTS
     if operation.trait not in program.rules.properties:
         known = [*program.rules.properties, *KINDS]
-        raise code.mistake(operation, unknown("operator or property", operation.trait, known))
+        raise code.unknown(operation, "operator or property", operation.trait, known)
     return program.catalogue.with_property(operation.trait)
 
 
 def _item(tensors: Evaluate, where: int | slice) -> Evaluate:
     return lambda frame: tensors(frame)[where]
+
+
+def _holds_values(constant: Tensor, expected: Value) -> bool:
+    """A number stands for every element. Reals need only agree as far as float32 can tell."""
+    if constant.dtype not in np.sctypeDict or not constant.size:
+        return False
+    if type(expected) is tuple:
+        return np.shape(expected) == constant.shape and _are_close(array(constant), expected)
+    if constant.format:
+        return _are_close(array(constant), expected)
+    data = data_of(constant)  # A large one need not be held whole.
+    return _are_close(data.extent(), expected) and data.is_finite()
+
+
+def _are_close(values: Value, expected: Value) -> bool:
+    return bool(np.allclose(values, expected, rtol=1e-6, atol=0))
 
 
 def _same_option(value: Value, expected: Value) -> bool:

@@ -1,73 +1,56 @@
 """A rule set made ready to run. Its parts compile when they are first needed."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from dataclasses import dataclass
 
 from ...ir.graph import Operator
 from ...ir.model import Model
-from ...language import syntax as s
 from ...language.code import Code
+from ...language.contract import ACTIVATION, LEAST_VERSION, RELEASES
 from ...language.lowering import lowering
-from ...language.ruleset import RuleSet
-from ...language.schema import Rule, Target
-from ...language.source import unknown
-from ...numerics.dtypes import DTYPES
-from ...tflite.schema import ENUM_NAMES
-from ..attributes import FIXED_NAMES, defaults_of
-from ..catalogue import KINDS, Catalogue
-from ..frame import Context, Evaluate, Frame, Miss, Scope, Value
-from ..values import Precision
+from ...language.modules import Function
+from ...language.ruleset import RuleSet, lowering_name
+from ...language.schema import Case, Rule, Target
+from ...language.source import SourceFile
+from ..builtins import BUILTINS
+from ..frame import Callee, Context, Evaluate, Frame, Namespace, Scope
+from ..values import Miss, Value
 from .expressions import compile_code
-from .functions import CompiledFunction
+from .functions import CompiledFunction, compile_case, first_case
 from .patterns import root_kinds
 from .rule import CompiledRule
 
-FLOAT = "float"
-# The engine's own settings: an operator's precision, and why it is not the recipe's.
-PRECISION, REASON = "precision", "reason"
-# The properties that an entry's `version` and `releases` give.
-LEAST_VERSION, RELEASES = "least_version", "releases"
 
-_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_CONSTANTS: dict[str, Value] = {"none": None, "None": None, "inf": float("inf")} | {
-    spelling: value
-    for word, value in _WORDS.items()
-    for spelling in (word, word.title(), word.upper())
-}
-_SETTABLE = frozenset({"range", "measured", "version", "intermediates"})
-
-
-class Program:
-    """If `trusting`, it takes the attributes that installed files name to exist."""
-
+class Program(Namespace):
     def __init__(self, rules: RuleSet, trusting: bool = False) -> None:
-        self.rules, self._trusting = rules, trusting
-        self.setting_names = frozenset({PRECISION, REASON, *rules.settings})
-        self.property_names = frozenset({LEAST_VERSION, RELEASES, *rules.properties})
-        self.precisions = {name: Precision(name) for name in (FLOAT, *rules.precisions)}
-        self.symbols: dict[str, Value] = {name: name for name in (*DTYPES, *KINDS, *ENUM_NAMES)}
-        self.symbols |= _CONSTANTS | self.precisions
-        self.catalogue = Catalogue(rules, self.precisions)
-        self._functions: dict[str, CompiledFunction] = {}
+        super().__init__(rules, trusting)
+        self._functions: dict[Function, CompiledFunction] = {}
         self._properties: dict[tuple[str, str], Evaluate] = {}
         self._compiled: dict[tuple[str, str | None], CompiledRule] = {}
+        self._kinds: dict[str, frozenset[str]] = {}
         for name, precision in self.precisions.items():
             fields = rules.precisions.get(name, {})
-            precision.fields = {"activation": "float32"}
+            precision.fields = {ACTIVATION: "float32"}
             precision.fields |= {key: self.constant(code) for key, code in fields.items()}
-        self.marks = {name: self.constant(code) for name, code in rules.marks.items()}
+        self.marks = {name: self.constant(each.default) for name, each in rules.marks.items()}
 
     def constant(self, code: Code, settings: dict[str, Value] | None = None) -> Value:
-        """The value of code that stands outside any rule."""
         try:
             return compile_code(self, code, {})(Frame(Context(self, Model([]), settings or {})))
         except Miss as miss:
             raise code.mistake(code.tree, miss.reason) from None
 
-    def function(self, name: str) -> CompiledFunction | None:
-        if name not in self._functions and name in self.rules.functions:
-            self._functions[name] = CompiledFunction(self, self.rules.functions[name])
-        return self._functions.get(name)
+    def function(self, name: str, file: SourceFile | None) -> Callee | None:
+        is_ours = not file or file.installed  # No function of a user's hides a builtin from these.
+        function = self.rules.find_function(name, file)
+        if not function or (is_ours and name in BUILTINS):
+            return BUILTINS.get(name)
+        if function not in self._functions:
+            self._functions[function] = CompiledFunction(self, function)
+        return self._functions[function]
+
+    def function_names(self, file: SourceFile) -> set[str]:
+        return self.rules.functions.visible(file) | BUILTINS.keys()
 
     def compiled(self, rule: Rule, target: Target | None = None) -> CompiledRule:
         key = rule.rule, target.target if target else None
@@ -77,9 +60,11 @@ class Program:
 
     def kinds(self, rule: Rule) -> frozenset[str]:
         """The operators at which a rule is tried."""
-        operation = rule.match[0].clause.producer
-        assert operation
-        return root_kinds(self, rule.match[0], operation)
+        if rule.rule not in self._kinds:
+            operation = rule.match[0].clause.producer
+            assert operation
+            self._kinds[rule.rule] = root_kinds(self, rule.match[0], operation)
+        return self._kinds[rule.rule]
 
     def lowerings(
         self, kind: str, target: Target | None = None, only: str | None = None
@@ -87,20 +72,13 @@ class Program:
         """The rules that an entry stands for, but for those disabled or written out by name."""
         has_roles = kind in self.rules.ops and self.rules.ops[kind].ports
         for precision in self.precisions_on(kind, target) if has_roles else ():
-            name = f"lower.{kind}.{precision}"
+            name = lowering_name(kind, precision)
             is_replaced = name in self.rules.disabled or name in self.rules.rules
             if only in (None, precision) and not is_replaced:
                 checks = (
                     [c for k, cs in target.check.items() if k == kind for c in cs] if target else []
                 )
                 yield lowering(self.rules.ops[kind], precision, checks)
-
-    def precisions_on(self, kind: str, target: Target | None) -> list[str]:
-        precisions = self.catalogue.precisions(kind)
-        if not target or target.supports is None:
-            return precisions
-        supported = [precision for precision, kinds in target.supports.items() if kind in kinds]
-        return [precision for precision in precisions if precision in supported]
 
     def property(self, context: Context, operator: Operator, name: str) -> Value:
         return self.compiled_property(operator.kind, name)(Frame(context, operator))
@@ -115,12 +93,17 @@ class Program:
         if name == RELEASES:
             releases = tuple(release_number(text) for text in entry.releases) if entry else ()
             return lambda _: releases
-        own: dict[str, Code] = {str(k): v for k, v in entry.properties.items()} if entry else {}
-        if code := (entry.version if entry and name == LEAST_VERSION else own.get(name)):
-            return compile_code(self, code, self._port_scope(kind))
         if name == LEAST_VERSION:
-            return lambda _: None
-        return compile_code(self, self.rules.properties[name], {})
+            return self._compile_cases(kind, entry.version if entry else [], lambda _: None)
+        default = compile_code(self, self.rules.properties[name].default, {})
+        own = {str(key): cases for key, cases in entry.properties.items()} if entry else {}
+        return self._compile_cases(kind, own.get(name, []), default)
+
+    def _compile_cases(self, kind: str, cases: list[Case], otherwise: Evaluate) -> Evaluate:
+        compiled = [compile_case(self, case, self._port_scope(kind)) for case in cases]
+        if not compiled or not compiled[0][0]:
+            return compiled[0][1] if compiled else otherwise
+        return lambda frame: (first_case(compiled, frame) or otherwise)(frame)
 
     def _port_scope(self, kind: str) -> Scope:
         def reader(name: str) -> Evaluate:
@@ -129,33 +112,12 @@ class Program:
 
         return {name: reader(name) for name in self.catalogue.ports(kind)}
 
-    def check_attribute(self, code: Code, node: s.Attribute) -> None:
-        name = node.name
-        if self._trusting and code.text.position.file.installed:
-            return
-        if name not in self._declared_names and name not in self._operator_names:
-            known = self._declared_names | self._operator_names
-            raise code.mistake(node, unknown("attribute", name, known))
 
-    def is_settable(self, name: str) -> bool:
-        known = self.setting_names, _SETTABLE, self.marks
-        return any(name in names for names in known) or name in self.settable_names
+@dataclass(slots=True)
+class ProgramContext(Context):
+    """For those who run rules, and so need more of the program than rules do."""
 
-    @cached_property
-    def settable_names(self) -> frozenset[str]:
-        return _SETTABLE | self.setting_names | set(self.rules.marks) | self._operator_names
-
-    @cached_property
-    def _declared_names(self) -> frozenset[str]:
-        fields = {name for fields in self.rules.precisions.values() for name in fields}
-        declared = self.setting_names | self.property_names | set(self.rules.marks)
-        return FIXED_NAMES | declared | fields | {"activation"}
-
-    @cached_property
-    def _operator_names(self) -> frozenset[str]:
-        """Every port and option."""
-        sources = (self.catalogue.ports, defaults_of)
-        return frozenset(name for kind in KINDS for source in sources for name in source(kind))
+    program: Program
 
 
 def release_number(text: str) -> tuple[int, ...]:

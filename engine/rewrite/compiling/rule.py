@@ -1,26 +1,23 @@
 """A rule, compiled: it matches, and then says what it would change."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ...errors import RequestError
 from ...language import syntax as s
 from ...language.code import Code
+from ...language.declarations import SettingScope
+from ...language.lowering import Lowering
 from ...language.schema import Check, Rule
-from ...language.source import MistakeError, MistakesError, Text, unknown
+from ...language.source import MistakeError, MistakesError, Text
 from ..builtins.measurements import Request
-from ..frame import Evaluate, Frame, Miss, Scope, Unmeasured, Value
-from ..values import show
+from ..frame import Evaluate, Frame, Namespace, Scope
+from ..values import Miss, Unmeasured, Value, show
 from .expressions import compile_code, compile_condition, compile_message, lazy
 from .guards import compile_guard
 from .patterns import PatternCompiler
 from .steps import solve
-
-if TYPE_CHECKING:
-    from .program import Program
 
 
 class Assignment(NamedTuple):
@@ -37,8 +34,9 @@ class Replacement(NamedTuple):
 
 
 class CompiledRule:
-    def __init__(self, program: Program, spec: Rule) -> None:
+    def __init__(self, program: Namespace, spec: Rule) -> None:
         self.spec, self.name, self.priority = spec, spec.rule, spec.priority
+        self.lowers = spec.precision if isinstance(spec, Lowering) else None
         self._program = program
         self._mistakes: list[MistakeError] = []
         patterns = PatternCompiler(program, {})
@@ -129,7 +127,7 @@ class CompiledRule:
             if check.skip is not None:
                 raise Miss(message(frame), stated=True)
             assert frame.root
-            text = f"{frame.root.kind} {frame.root.name!r}: {message(frame)}"
+            text = f"{frame.root.kind} {show(frame.root)}: {message(frame)}"
             if check.error is not None:
                 raise RequestError(text)
             return text
@@ -138,16 +136,28 @@ class CompiledRule:
 
     def _assignment(self, target: Text, code: Code, scope: Scope) -> Callable[[Frame], Assignment]:
         owner: Evaluate = _nothing
+        program = self._program
         name, place, value = "", Code(target), self._compile(code, scope)
         with self._collecting():
             tree = place.tree
             if not isinstance(tree, s.Attribute):
                 raise place.mistake(tree, "`set` changes an attribute, such as `root.precision`")
-            if not self._program.is_settable(tree.name):
-                message = unknown("settable attribute", tree.name, self._program.settable_names)
-                raise place.mistake(tree, message)
+            if not program.is_settable(tree.name):
+                raise place.unknown(tree, "settable attribute", tree.name, program.settable_names)
+            self._check_scope(place, tree)
             owner, name = self._compile(place.becomes(tree.owner), scope), tree.name
         return lambda frame: Assignment(owner(frame), name, value(frame), code)
+
+    def _check_scope(self, place: Code, tree: s.Attribute) -> None:
+        declaration = self._program.rules.settings.get(tree.name)
+        if not declaration or declaration.scope is not SettingScope.RUN:
+            return
+        fault = (
+            f"`{tree.name}` is a setting of the whole run; give it under `settings`, or by --set"
+        )
+        if place.file.version > 1:
+            raise place.mistake(tree, fault)
+        self._program.warnings.append(f"{place.text.position}: {fault}. Here, most rules miss it")
 
 
 def _nothing(_: Frame) -> None:

@@ -1,0 +1,101 @@
+"""Every name in the rule files that Python relies on.
+
+The built-in rules define them all. Another rule set may leave out those of the features that it
+does without, but one that it defines must be what Python expects.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .declarations import parse_types
+from .ruleset import RuleSet
+from .source import MistakeError
+
+
+class Term(NamedTuple):
+    section: str
+    name: str
+    expected: str = ""  # A declaration's type, or a function's parameters.
+
+
+TERMS: list[Term] = []
+
+
+def _term(section: str, name: str, expected: str = "") -> str:
+    TERMS.append(Term(section, name, expected))
+    return name
+
+
+# The engine's own: they need no definition.
+FLOAT = "float"  # The precision that changes nothing.
+PRECISION, REASON = "precision", "reason"  # An operator's, and the words that explain it.
+LEAST_VERSION, RELEASES = "least_version", "releases"  # Read from an entry's `version`, `releases`.
+ACTIVATION, WEIGHT, DEQUANTIZED = "activation", "weight", "dequantized"  # Fields of a precision.
+
+# An entry lowers to calls of these.
+CAST_TO = _term("functions", "cast", "t, f")
+RESTORE = _term("functions", "restore", "t")
+ADMIT = _term("functions", "admit", "results")
+
+# Flags set these.
+RUNTIME = _term("settings", "runtime", "list or none")
+INPUT_TYPE = _term("settings", "input_type", "type or none")
+OUTPUT_TYPE = _term("settings", "output_type", "type or none")
+ONLY = _term("settings", "only", "list")
+SKIP = _term("settings", "skip", "list")
+ALLOW_FLOAT = _term("settings", "allow_float", "flag")
+
+# `tune` searches with these.
+AVOID_FLOAT = _term("settings", "avoid_float", "flag")
+TUNED_FLOAT = _term("settings", "tuned_float", "list")
+TUNED_INT16 = _term("settings", "tuned_int16", "list")
+FORESEE = _term("settings", "foresee", "number or false")
+
+ELEMENTWISE = _term("properties", "elementwise", "flag")  # Gives a new operator its shape.
+GIVES_RANGE = _term("properties", "gives_range", "flag")  # Makes int8 the default without data.
+SINCE = _term("properties", "since", "list")  # Goes into the model's `min_runtime_version`.
+WEIGHTED = _term("properties", "weighted", "flag")  # Earns float weights a line in the summary.
+
+# `qrewrite test` tries these claims, and the first above, on the kernel.
+MOVES = _term("properties", "moves", "list")
+COMMUTES_WITH_SCALE = _term("properties", "commutes_with_scale", "list")
+FLAT_BELOW = _term("properties", "flat_below", "number or none")
+FLAT_ABOVE = _term("properties", "flat_above", "number or none")
+
+PLAIN_RECIPE = _term("recipes", "compat")  # `calibrate` prepares the graph as this does.
+
+
+def breaches(rules: RuleSet) -> Iterator[MistakeError]:
+    for term in TERMS:
+        if fault := _mismatch(rules, term):
+            yield fault
+        elif rules.standard and not _is_defined(rules, term):
+            message = f"the engine needs `{term.name}` among the {term.section}; define it again"
+            yield MistakeError(rules.standard, message)
+
+
+def _is_defined(rules: RuleSet, term: Term) -> bool:
+    if term.section == "functions":
+        return rules.find_function(term.name, None) is not None
+    return term.name in getattr(rules, term.section)
+
+
+def _mismatch(rules: RuleSet, term: Term) -> MistakeError | None:
+    if not term.expected or not _is_defined(rules, term):
+        return None
+    if term.section == "functions":
+        function = rules.find_function(term.name, None)
+        assert function
+        place = function.heading.text
+        fits = function.accepts(term.expected.count(",") + 1)
+        need = f"calls `{term.name}({term.expected})`"
+    else:
+        declaration = getattr(rules, term.section)[term.name]
+        place, allowed = declaration.type, {each.name for each in parse_types(term.expected)}
+        fits = not place or all(each.name in allowed for each in declaration.types)
+        need = f"reads `{term.name}` as {term.expected}"
+    if fits:
+        return None
+    return MistakeError(
+        place.position, f"the engine {need}; make this fit, or give it another name"
+    )

@@ -1,0 +1,96 @@
+"""Which function a name means in each file.
+
+In version 2 a function is private to its file unless exported. Version 1 has one namespace, which
+also holds the built-in functions of its day, whether or not they are still exported.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .code import Code
+from .schema import Case
+from .source import MistakeError, SourceFile, Text, unknown
+
+_Key = tuple[SourceFile | None, str]  # The file that keeps it private, and its name.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Function:
+    heading: Code  # `name(parameter, other=default)`
+    cases: list[Case]
+
+    @property
+    def name(self) -> Text:
+        return Text.at(self.heading.text.partition("(")[0].strip(), self.heading.text.position)
+
+    @property
+    def file(self) -> SourceFile:
+        return self.heading.text.position.file
+
+    @property
+    def width(self) -> int:
+        """How many parameters it has, at a glance: headings are not parsed until they are used."""
+        return self.heading.text.count(",") + 1
+
+    def accepts(self, count: int) -> bool:
+        return self.width - self.heading.text.count("=") <= count <= self.width
+
+
+class Functions:
+    def __init__(self) -> None:
+        self._table: dict[_Key, Function] = {}
+        self._in_version_1: dict[str, _Key] = {}
+
+    def __iter__(self) -> Iterator[Function]:
+        return iter(self._table.values())
+
+    def find(self, name: str, file: SourceFile | None) -> Function | None:
+        """As `file` sees it. With no file, only what is exported."""
+        return self._table.get(self._key(name, file))
+
+    def visible(self, file: SourceFile) -> set[str]:
+        return {name for _, name in self._table if self.find(name, file)}
+
+    def hidden(self, name: str) -> Function | None:
+        """One that a file keeps private."""
+        return next((each for (file, n), each in self._table.items() if file and n == name), None)
+
+    def add(self, function: Function, is_exported: bool) -> None:
+        self._table[None if is_exported else function.file, function.name] = function
+
+    def add_for_version_1(self, function: Function) -> None:
+        """Only version 1 files see it, as an export has taken its name since they were written."""
+        self.add(function, is_exported=False)
+        self._in_version_1[function.name] = function.file, function.name
+
+    def replace(self, function: Function) -> None:
+        """It takes the place of the one that its file sees, for all of that one's callers."""
+        key = self._key(function.name, function.file)
+        base = self._table[key]
+        if base.width != function.width:
+            raise MistakeError(
+                function.name.position,
+                f"`{base.heading.text}` is already defined at {base.name.position}; "
+                "rename this one or, to replace it, take the same parameters",
+            )
+        self._table[key] = function
+
+    def open_to_version_1(self, names: list[Text]) -> Iterator[MistakeError]:
+        homes: dict[str, list[_Key]] = {}
+        for key in self._table:
+            homes.setdefault(key[1], []).append(key)
+        for name in names:
+            if name not in homes:
+                yield MistakeError(name.position, unknown("function", name, homes))
+            elif len(homes[name]) > 1:
+                yield MistakeError(name.position, f"two files define `{name}`; rename the newer")
+            else:
+                self._in_version_1[name] = homes[name][0]
+
+    def is_open_to_version_1(self, name: str) -> bool:
+        return name in self._in_version_1
+
+    def _key(self, name: str, file: SourceFile | None) -> _Key:
+        if file and file.version == 1:
+            return self._in_version_1.get(name, (None, name))
+        return (file, name) if (file, name) in self._table else (None, name)
