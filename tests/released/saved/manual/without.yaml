@@ -1,0 +1,3 @@
+# without.yaml
+extends: builtin
+disable: SOFTMAX
