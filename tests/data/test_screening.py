@@ -132,9 +132,9 @@ def test_only_the_cases_with_a_bad_sample_get_a_warning(name):
 
 
 @needs_shared
-@pytest.mark.parametrize("path", files("cases/*/model.tflite"))
-def test_only_the_third_party_cases_with_a_bad_sample_get_a_warning(path):
-    warnings = []
-    load_samples(path.with_name("calib.npz"), read(path), warn=warnings.append)
-    expected = ["sample 11"] if path.parent.name.endswith("_in_calibration") else []
-    assert [warning[:9] for warning in warnings] == expected
+def test_only_the_third_party_cases_with_a_bad_sample_get_a_warning():
+    for path in files("cases/*/model.tflite"):
+        warnings = []
+        load_samples(path.with_name("calib.npz"), read(path), warn=warnings.append)
+        expected = ["sample 11"] if path.parent.name.endswith("_in_calibration") else []
+        assert [warning[:9] for warning in warnings] == expected, path

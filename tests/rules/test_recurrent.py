@@ -37,7 +37,7 @@ def plain(built, **settings):
     return quantized(built.content, built.data, compat=False, **settings)
 
 
-@pytest.mark.parametrize("variant", itertools.product([False, True], repeat=4), ids=str)
+@pytest.mark.parametrize("variant", [*itertools.product([False, True], repeat=4)], ids=str)
 def test_every_variant_is_integer_and_close(variant):
     summary = plain(lstm(*variant), allow_float=False)
     assert summary.sqnr > 33

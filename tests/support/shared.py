@@ -17,10 +17,10 @@ needs_shared = pytest.mark.corpus
 
 
 def files(pattern):
-    """The paths that match, as parameters. With none there, one stands in to be seen skipping."""
+    """To loop over within a test. As parameters, they would vanish along with the folder."""
     paths = sorted(SHARED.glob(pattern))
-    named = [pytest.param(p, id=p.parent.name if p.stem == "model" else p.stem) for p in paths]
-    return named or [pytest.param(SHARED / pattern, id=pattern)]
+    assert paths, f"../shared has no {pattern}"
+    return paths
 
 
 @cache

@@ -19,45 +19,46 @@ from support.hard_cases import HARD_CASES
 from support.shared import SHARED, files, needs_shared
 
 CPU = flat.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-RUNNABLE = [*files("corpus/models/*.tflite"), *files("cases/*/model.tflite")]
-CALIBRATED = files("corpus/calibrated/*.tflite")
+RUNNABLE = ["corpus/models/*.tflite", "cases/*/model.tflite"]
 
 
 def rewritten(model):
     return flat.unpack(to_bytes(read(flat.pack(model))))
 
 
-def assert_same_outputs(original):
+def assert_same_outputs(original, name):
     expected = [output.tobytes() for output in flat.run(original)]
     for force_offsets in False, True:
         content = to_bytes(read(original), force_offsets)
-        assert [output.tobytes() for output in flat.run(content)] == expected
+        assert [output.tobytes() for output in flat.run(content)] == expected, name
 
 
-def assert_same_text_and_settled(model):
+def assert_same_text_and_settled(model, name):
     content = to_bytes(model)
     again = read(content)
-    assert render(again) == render(model)
-    assert to_bytes(again) == content == to_bytes(read(to_bytes(model, force_offsets=True)))
+    assert render(again) == render(model), name
+    assert to_bytes(again) == content == to_bytes(read(to_bytes(model, force_offsets=True))), name
 
 
 @pytest.mark.parametrize("name", HARD_CASES)
 def test_the_hard_cases_survive(name):
     content = flat.pack(flat.unpack(HARD_CASES[name]().content))  # As another writer lays it out.
-    assert_same_outputs(content)
-    assert_same_text_and_settled(read(content))
+    assert_same_outputs(content, name)
+    assert_same_text_and_settled(read(content), name)
 
 
 @needs_shared
-@pytest.mark.parametrize("path", RUNNABLE)
-def test_real_models_give_the_same_outputs(path):
-    assert_same_outputs(path.read_bytes())
+@pytest.mark.parametrize("pattern", RUNNABLE)
+def test_real_models_give_the_same_outputs(pattern):
+    for path in files(pattern):
+        assert_same_outputs(path.read_bytes(), path)
 
 
 @needs_shared
-@pytest.mark.parametrize("path", RUNNABLE + CALIBRATED)
-def test_real_models_keep_their_text_and_settle(path):
-    assert_same_text_and_settled(read(path))
+@pytest.mark.parametrize("pattern", [*RUNNABLE, "corpus/calibrated/*.tflite"])
+def test_real_models_keep_their_text_and_settle(pattern):
+    for path in files(pattern):
+        assert_same_text_and_settled(read(path), path)
 
 
 def test_densifying_gives_what_the_runtime_does():
