@@ -1,6 +1,8 @@
 # With int16 activations, a layer adds up its products in the type of its bias, and int32 can
 # overflow. Some kernels use int32 if there is no bias, so rules/lowering.yaml supplies one.
 
+version: 2
+
 functions:
   # For each output channel, the largest integer that any input can put in the accumulator.
   worst_sums(x, w, b):
@@ -15,7 +17,7 @@ functions:
 rules:
   - rule: refuse_unknown_bias_type
     phase: select
-    enabled: bias_type != none and precision.activation != float32
+    enabled: run.bias_type != none and run.precision.activation != float32
     optional: true
     match: layer()
     check:
@@ -30,8 +32,8 @@ rules:
   # int64 gives the same result as int32 wherever int32 does not overflow.
   - rule: widen_bias_against_overflow
     phase: lower
-    priority: 5
-    enabled: bias_type == int32
+    priority: early - 5
+    enabled: run.bias_type == int32
     match: layer(x=x, w=w @ const, b=b? @ const)
     when:
       - precision.activation == int16 and all_float(x, w)

@@ -6,6 +6,9 @@
 # 2. `lower` chooses a format for each operand and result of the call.
 # 3. `fold` gives the subgraphs' inputs and outputs those formats.
 
+version: 2
+export: [is_loop, entering, leaving]
+
 functions:
   is_loop(call): call.loop_test != none
 
@@ -66,7 +69,7 @@ rules:
   # A layer's weights can be quantized only if they are a constant of its own subgraph.
   - rule: copy_weights_into_subgraph
     phase: prepare
-    enabled: precision.activation != float32
+    enabled: run.precision.activation != float32
     match: layer(w=w, b=b?)
     when: known(w).const
     set: {root.w: known(w), root.b: known(b)}
@@ -88,7 +91,7 @@ rules:
   # formats, so that the operators inside choose them too and need no conversion.
   - rule: lower_call
     phase: lower
-    priority: 1
+    priority: special
     match: (*ys) @ callees(xs=xs)
     when: precision.activation != float32 and supports(root, precision) and ys != []
     let:

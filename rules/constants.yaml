@@ -1,6 +1,8 @@
 # A model may come with float16, sparse or integer weights. These rules turn them into float32,
 # from which quantization starts. The mark `grid` remembers an integer format, for reuse.
 
+version: 2
+
 rules:
   - rule: expand_sparse_constant
     phase: prepare

@@ -2,6 +2,8 @@
 # Each becomes a QUANTIZE and DEQUANTIZE pair. trained_ranges.yaml gives the pair's format to the
 # tensors around it, and `fold` then cancels the pair.
 
+version: 2
+
 functions:
   # The root's format. Its levels run from `first` to `last`, shifted so that one is exactly zero.
   trained_format():
@@ -70,7 +72,7 @@ rules:
   # A constant is rounded here, and not each time the model runs.
   - rule: round_fake_quant_constant
     phase: prepare
-    priority: 1
+    priority: special
     match: FAKE_QUANT(c @ const, **_)
     when: is_resolved()
     replace: DEQUANTIZE(encode(c, trained_format()))
@@ -81,7 +83,7 @@ rules:
   # The pair rounds as FAKE_QUANT does, except for a value exactly between two levels.
   - rule: spell_out_fake_quant
     phase: prepare
-    enabled: precision.activation != float32
+    enabled: run.precision.activation != float32
     match: FAKE_QUANT(x, **_)
     when: is_resolved()
     let: {f: trained_format()}
@@ -94,7 +96,7 @@ rules:
   # No kernel computes on 4-bit activations. int8 holds the same levels.
   - rule: widen_nibble_pair
     phase: prepare
-    enabled: precision.activation != float32
+    enabled: run.precision.activation != float32
     match: DEQUANTIZE(q @ QUANTIZE(x))
     when: q.dtype in [int4, uint4] and is_per_tensor(q.format) and not x.const
     let:
@@ -115,7 +117,7 @@ rules:
 
   - rule: round_trained_constant
     phase: prepare
-    priority: 1
+    priority: special
     match: y @ QUANTIZE(c @ const)
     when: all_float(c) and y.format != none
     replace: encode(c, y.format)
@@ -130,8 +132,8 @@ rules:
   # they keep the scale, and so are not rounded again.
   - rule: centre_trained_constant
     phase: prepare
-    priority: 1
-    enabled: precision.activation != float32
+    priority: special
+    enabled: run.precision.activation != float32
     match: DEQUANTIZE(c @ const)
     let: {f: c.format}
     when:

@@ -1,9 +1,11 @@
 # Lowering wraps each operator in conversions. These cancel the ones that meet.
 
+version: 2
+
 rules:
   - rule: drop_round_trip
     phase: fold
-    priority: 1
+    priority: special
     match: y @ QUANTIZE(DEQUANTIZE(x))
     when: y.format == x.format
     replace: x

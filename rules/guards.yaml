@@ -1,11 +1,21 @@
 # Some integer kernels fail, or wrap around, on a value that calibration never saw. A clamp in front
 # keeps every input inside their domain, and changes no value that was inside it already.
 
+version: 2
+
 settings:
-  divisor_sign: none  # Noted per operator, as an integer tensor does not show it.
+  divisor_sign:
+    type: integer or none
+    values: [-1, 1]
+    default: none
+    scope: internal
+    about: The sign of a division's divisor, if calibration saw only one.
 
 marks:
-  is_guard_bound: false
+  is_guard_bound:
+    type: flag
+    default: false
+    about: This constant is the bound of a clamp that keeps an operand inside a kernel's domain.
 
 functions:
   # `t`, kept at least `steps` above its zero point, or as far below it.
@@ -32,7 +42,7 @@ rules:
   # Records the sign while the divisor is still float, and so has a range.
   - rule: note_divisor_sign
     phase: lower
-    priority: 10
+    priority: early
     match: DIV(_, b, **_)
     when: not b.const and b.range != none and (b.range.min > 0 or b.range.max < 0)
     set: {root.divisor_sign: 1 if b.range.min > 0 else -1}
@@ -74,7 +84,7 @@ rules:
   # TFLite Micro aborts once the exponentials of an int8 row add up to 512, as on a blank input.
   - rule: guard_long_softmax
     phase: lower
-    priority: 10
+    priority: early
     enabled: micro_kernels
     match: SOFTMAX(x, **_)
     when: precision == a8w8 and all_float(x) and x.shape[-1] >= 512

@@ -1,9 +1,21 @@
 # --input-type and --output-type. A port is an input or output of the model. Signatures refer to
 # ports by number, so they need no change.
 
+version: 2
+
 settings:
-  input_type: none  # float32, int8, uint8 or int16. By default, each port keeps its own.
-  output_type: none
+  input_type:
+    type: type or none
+    values: &port_types [float32, int8, uint8, int16]
+    default: none
+    scope: run
+    about: The type of the model's real-valued inputs. By default, each keeps its own.
+  output_type:
+    type: type or none
+    values: *port_types
+    default: none
+    scope: run
+    about: The type of the model's real-valued outputs. By default, each keeps its own.
 
 functions:
   asked_type(port): input_type if port.kind == INPUT else output_type
@@ -97,7 +109,7 @@ rules:
   # Every other pair with uint8 is missing from one of them.
   - rule: reach_uint8_through_int8
     phase: fold
-    priority: -1
+    priority: fallback
     match: y @ QUANTIZE(x)
     when:
       - uint8 in [x.dtype, y.dtype] and int8 not in [x.dtype, y.dtype]
@@ -120,7 +132,7 @@ rules:
   # int8 to uint8 with the same levels changes no value, so a conversion after it can read the int8.
   - rule: skip_sign_change
     phase: fold
-    priority: 2
+    priority: special + 1
     match: y @ QUANTIZE|DEQUANTIZE(shifted @ QUANTIZE(x))
     when: x.dtype == int8 and same_levels(x.format, shifted.format)
     replace: x if y.format == x.format else DEQUANTIZE(x) if y.format == none else cast(x, y.format)

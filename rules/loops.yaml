@@ -4,10 +4,12 @@
 # The mark `steers` starts at the result of each loop's test, and spreads backwards through
 # operators and into the subgraphs that compute a marked value.
 
-marks:
-  steers: false  # Its value helps to decide when a loop ends.
+version: 2
 
-enabled: precision.activation != float32
+marks:
+  steers: {type: flag, default: false, about: Its value helps to decide when a loop ends.}
+
+enabled: run.precision.activation != float32
 
 functions:
   test_results(call): call.loop_test.outputs if is_loop(call) else []
@@ -39,7 +41,7 @@ rules:
   # An operator with a marked result stays float, and passes the mark to its operands.
   - rule: keep_loop_control_float
     phase: prepare
-    priority: 100
+    priority: overriding
     enabled: has_operator(WHILE)
     match: (*ys) @ $op(*xs, **_)
     when: any(ys.steers)

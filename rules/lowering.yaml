@@ -1,13 +1,15 @@
 # What must happen just before an operator's entry lowers it.
 
+version: 2
+
 rules:
   # Resizing one pixel only repeats it, whatever the options. With these options, the integer kernel
   # does so exactly.
   - rule: align_corners_of_one_pixel
     phase: prepare
-    enabled: precision.activation != float32 and not compat
+    enabled: run.precision.activation != float32 and not compat
     match: RESIZE_BILINEAR(x, _, align_corners=false, **_)
-    when: slice(x.signature, 1, 3) == [1, 1]
+    when: x.signature[1:3] == [1, 1]
     set: {root.align_corners: true, root.half_pixel_centers: false}
     examples:
       - RESIZE_BILINEAR(input([1, 1, 1, 4]), [65, 65], half_pixel_centers=true)
@@ -16,7 +18,7 @@ rules:
   # Some integer kernels fail, or overflow, without a bias.
   - rule: supply_zero_bias
     phase: lower
-    priority: 10
+    priority: early
     match: y @ layer(w=w @ const, b=b?)
     when: b == none and all_float(w, y) and precision != float and root.needs_bias
     set: {root.b: "full([w.shape[root.output_axis]], 0.0)"}

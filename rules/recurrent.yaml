@@ -1,12 +1,14 @@
 # What the entries in ops/recurrent.yaml need before and after they are lowered.
 
+version: 2
+
 functions:
   expanded(t): t if t == none or t.format == none else marked(decode(t), grid=t.format)
 
 rules:
   - rule: keep_basic_lstm_float
     phase: select
-    priority: 900
+    priority: forced
     optional: true
     match: LSTM(*_, kernel_type=BASIC, **_)
     set: {root.precision: float}
@@ -72,7 +74,7 @@ rules:
   # TFLite Micro's integer kernel crashes without a bias.
   - rule: supply_svdf_bias
     phase: lower
-    priority: 10
+    priority: early
     match: SVDF(x, w, _, b?, _, rank=rank, **_)
     when: b == none and all_float(x) and precision.activation != float32
     set: {root.b: "full([w.shape[0] // max(rank, 1)], 0.0)"}

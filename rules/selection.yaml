@@ -1,13 +1,23 @@
 # --only and --skip. They outrank a user's own `select` rules.
 
+version: 2
+
 settings:
-  only: []
-  skip: []
+  only:
+    type: list of text
+    default: []
+    scope: run
+    about: Names or patterns of the only operators to quantize, as given by `--only`.
+  skip:
+    type: list of text
+    default: []
+    scope: run
+    about: Names or patterns of operators to leave float, as given by `--skip`.
 
 rules:
   - rule: skip_by_name
     phase: select
-    priority: 1001
+    priority: command_line + 1
     enabled: skip != []
     optional: true
     match: $op(*_, **_)
@@ -20,7 +30,7 @@ rules:
 
   - rule: skip_all_others
     phase: select
-    priority: 1000
+    priority: command_line
     enabled: only != []
     optional: true
     match: $op(*_, **_)

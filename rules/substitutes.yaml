@@ -1,6 +1,7 @@
 # Where float is forbidden or slow, an operator with no integer kernel is rewritten in terms of
 # operators that have one.
 
+version: 2
 enabled: not prefers_float()
 
 functions:

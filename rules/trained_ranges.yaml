@@ -1,7 +1,8 @@
 # The conversions that a model comes with give ranges to the tensors around them, without data.
 
+version: 2
 enabled:
-  - precision.activation != float32
+  - run.precision.activation != float32
   - has_operator(QUANTIZE, DEQUANTIZE, FAKE_QUANT)
 
 functions:

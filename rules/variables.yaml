@@ -1,10 +1,12 @@
+version: 2
+
 rules:
   # Gives every read and write of a variable one range, so that a write needs no conversion. The
   # error of a conversion would build up, as state is written back on every run.
   - rule: share_variable_range
     phase: ranges
-    priority: 100
-    enabled: precision.activation != float32
+    priority: overriding
+    enabled: run.precision.activation != float32
     match: stored()
     when: all_float(root.stored) and is_traceable()
     let:

@@ -1,3 +1,5 @@
+version: 2
+
 rules:
   # Gives each operator the version that its types and options need. An old runtime then refuses
   # the operator, and does not misread it.

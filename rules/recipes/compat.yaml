@@ -1,6 +1,8 @@
 # From the same ranges, the same formats and integers as the C++ quantizer. docs/upstream.md lists
 # its defects, which are not copied.
 
+version: 2
+
 recipes:
   - recipe: compat
     about: "the C++ quantizer's choices: plain min and max, no accuracy rules"
@@ -31,7 +33,7 @@ rules:
   # Each operand takes a format of its own first, and only then the result's.
   - rule: round_joined_operands_twice
     phase: lower
-    priority: 10
+    priority: early
     match: y @ joins(xs=xs)
     when: all_float(xs, y) and supports(root, precision)
     set: {root.xs: "[rounded_once(x) for x in xs]"}
@@ -47,7 +49,7 @@ rules:
 
   - rule: round_compared_operands_twice
     phase: lower
-    priority: 10
+    priority: early
     match: y @ picks_extreme(a=a, b=b)
     when: all_float(a, b, y) and supports(root, precision)
     set: {root.a: rounded_once(a), root.b: rounded_once(b)}
@@ -62,7 +64,7 @@ rules:
   # The C++ changes an input's or a constant's own type, so float readers see it rounded too.
   - rule: quantize_in_place
     phase: fold
-    priority: 3
+    priority: special + 2
     match: q @ QUANTIZE(x)
     when:
       - x.dtype == float32 and (x.is_input or x.const)

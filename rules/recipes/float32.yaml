@@ -1,8 +1,14 @@
 # Lowering in reverse: each integer operator becomes a float one between conversions, and the
 # conversions cancel. rules/constants.yaml expands the constants.
 
+version: 2
+
 settings:
-  dequantize: false
+  dequantize:
+    type: flag
+    default: false
+    scope: run
+    about: Turn quantized constants and operators back to float, as the recipe `float32` does.
 
 recipes:
   - recipe: float32
@@ -27,7 +33,7 @@ rules:
   # A format that starts at zero clamps like a ReLU, and converters drop the ReLU for that reason.
   - rule: restore_implied_activation
     phase: prepare
-    priority: 2
+    priority: special + 1
     match: y @ fuses_activation(fused_activation_function=NONE)
     when: is_per_tensor(y.format) and y.format.range.min == 0
     set:
@@ -48,7 +54,7 @@ rules:
   # Drops what only integer kernels need. `finish` raises the version again if an option needs it.
   - rule: forget_integer_details
     phase: prepare
-    priority: 1
+    priority: special
     match: $op(*_, **_)
     when: reads_scales() and has_narrow_tensor()
     check:
@@ -68,7 +74,7 @@ rules:
 
   - rule: forget_bias_type
     phase: prepare
-    priority: 1
+    priority: special
     match: layer(quantized_bias_type=type)
     when: type not in [none, FLOAT32]
     set: {root.quantized_bias_type: none}

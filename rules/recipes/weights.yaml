@@ -1,7 +1,8 @@
+version: 2
+
 recipes:
   - recipe: dynamic
     about: int8 weights; activations are quantized as the model runs
-    default: true
     settings: {precision: afw8}
 
   - recipe: int4

@@ -1,5 +1,7 @@
 # The precisions w16, w8 and w4: narrow constants, which DEQUANTIZE expands for a float kernel.
 
+version: 2
+
 functions:
   behind_dequantize(t, f): admit(DEQUANTIZE(QUANTIZE(t) as f))
 
@@ -82,7 +84,7 @@ rules:
 
   - rule: halve_constant
     phase: fold
-    priority: 1
+    priority: special
     match: y @ QUANTIZE(c @ const)
     when: c.dtype == float32 and y.dtype == float16
     replace: halve(c)

@@ -1,5 +1,7 @@
 # Settles each operator's precision: the one asked for, or the nearest that its kernel has.
 
+version: 2
+
 functions:
   with_bits(p, bits):
     - {when: bits == 16, value: w16}

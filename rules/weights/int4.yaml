@@ -1,5 +1,7 @@
 # Rules for int4 weights: better rounding when there is data, and a way round a kernel's fault.
 
+version: 2
+
 rules:
   # Rounds the weights so that their errors cancel on the calibration inputs (GPTQ). Every tensor
   # that holds these weights gets the result, so that shared weights are still stored once.
@@ -64,7 +66,7 @@ rules:
   # Stores the integers that `round` chose, in place of rounding to the nearest.
   - rule: use_rounded_weights
     phase: fold
-    priority: 1
+    priority: special
     match: y @ QUANTIZE(c @ const)
     when: c.rounded != none and c.rounded.format == y.format
     replace: marked(c.rounded)

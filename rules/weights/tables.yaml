@@ -1,5 +1,7 @@
 # Embedding tables and constant matrices, moved to the operators that have the best kernels.
 
+version: 2
+
 functions:
   as_int32(ids): ids if ids.dtype == int32 else CAST(ids) like ids as int32
 
@@ -15,7 +17,7 @@ rules:
   - rule: scale_table_by_row
     phase: prepare
     enabled:
-      - allow_float and per_channel and not compat
+      - allow_float and run.per_channel and not compat
       - supports(EMBEDDING_LOOKUP, afw8) and reads_row_scales()
     match: y @ looks_up_rows()
     when:
@@ -41,14 +43,14 @@ rules:
   # GATHER reads one scale for the whole table, and no int4. EMBEDDING_LOOKUP has neither limit.
   - rule: look_up_gathered_rows
     phase: prepare
-    priority: 1
+    priority: special
     enabled: supports(EMBEDDING_LOOKUP, afw8)
     match: y @ GATHER(w @ const, ids, axis=axis)
     when:
       - precision in [afw8, afw4] and root.weighted and w in float_weights(root)
       - axis % w.rank == 0
     let:
-      row: slice(w.shape, 1)
+      row: w.shape[1:]
       list_of_ids: RESHAPE(as_int32(ids), [-1]) like [ids.size]
       rows: EMBEDDING_LOOKUP(list_of_ids, w) like [ids.size, *row] as float32
     replace: RESHAPE(rows, shape_of_rows(ids, row))
@@ -72,7 +74,7 @@ rules:
   # that is tied to it then needs no second format.
   - rule: make_product_dense
     phase: prepare
-    priority: 1
+    priority: special
     enabled: supports(FULLY_CONNECTED, afw8)
     match: y @ BATCH_MATMUL(x, w @ const, adj_y=is_transposed, asymmetric_quantize_inputs=_)
     when:
