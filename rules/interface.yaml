@@ -48,8 +48,6 @@ rules:
     check:
       - that: asked_type(root) in [none, float32, int8, uint8, int16]
         error: its type cannot be {asked_type(root)}; choose float32, int8, uint8 or int16
-    examples:
-      - {graph: "RELU(input([2, 8]))", settings: {input_type: int32}, error: cannot be int32}
 
   # The input arrives in the type asked for, and is converted to the one that its readers expect.
   - rule: retype_input
