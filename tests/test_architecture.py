@@ -95,6 +95,10 @@ def test_a_package_imports_only_from_the_rows_above_it():
     assert not offenders(upward_imports)
 
 
+def test_no_files_import_each_other_in_a_circle():
+    assert circle(SOURCES) == []
+
+
 def test_no_public_class_name_is_defined_twice():
     homes = defaultdict(list)
     for path, text in SOURCES.items():

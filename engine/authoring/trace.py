@@ -78,7 +78,7 @@ class Trace:
     def missed(self, rule: CompiledRule, frame: Frame, why: str) -> None:
         assert frame.root
         asked = frame.root.settings.get(PRECISION) or frame.context.settings[PRECISION]
-        if not rule.name.startswith("lower.") or rule.name.endswith(f".{asked}"):
+        if rule.lowers in (None, asked):
             self._note(rule, frame, why)
 
     def _note(self, rule: CompiledRule, frame: Frame, why: str | None) -> History:

@@ -1,6 +1,5 @@
 """The `explain` command."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
     from ..authoring.explain import OperatorStory
     from ..authoring.trace import Attempt, Scale
 
-_QUOTED_NAME = re.compile(r"(?<=')[^'\s]+(?=')")
-
 
 @with_flag_groups
 def explain(
@@ -29,7 +26,9 @@ def explain(
     data: options.Data = None,
     *,
     flags: options.RequestFlags,
-    full_names: Annotated[bool, Option("--full-names", help="Do not shorten long names.")] = False,
+    full_names: Annotated[
+        bool, Option("--full-names", help="Print operators' names in full.")
+    ] = False,
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -61,18 +60,17 @@ def explain(
 def _story(story: "OperatorStory", shown: Callable[[str], str]) -> Iterator[str]:
     state = ": ".join(filter(None, [story.precision, story.reason]))
     yield printable(f"{story.kind} {shown(story.name)}" + (state and f" ({state})"))
-    yield from (_attempt(each, story.kind, shown) for each in story.attempts if each.fired)
+    yield from (_attempt(each, story.kind) for each in story.attempts if each.fired)
     if story.scales:
         yield table(map(_scale, story.scales), indent=2)
-    yield from (_attempt(each, story.kind, shown) for each in story.attempts if not each.fired)
+    yield from (_attempt(each, story.kind) for each in story.attempts if not each.fired)
 
 
-def _attempt(attempt: "Attempt", kind: str, shown: Callable[[str], str]) -> str:
+def _attempt(attempt: "Attempt", kind: str) -> str:
     verb = "fired " if attempt.fired else "missed"
     at = "" if attempt.at == kind else f" at {attempt.at}"
     line = f"  {verb}  {attempt.phase:7}  {attempt.rule}{at} ({attempt.place})"
-    why = _QUOTED_NAME.sub(lambda name: shown(name[0]), attempt.why or "")
-    return printable(line) + (why and f"\n{' ' * 19}{printable(why)}")
+    return printable(line) + (f"\n{' ' * 19}{printable(attempt.why)}" if attempt.why else "")
 
 
 def _scale(scale: "Scale") -> list[str]:

@@ -10,6 +10,7 @@ from ..data.statistics_file import Statistics
 from ..errors import RequestError
 from ..ir.graph import Tensor
 from ..ir.model import Model
+from ..language.contract import PLAIN_RECIPE
 from ..language.loader import BUILTIN
 from ..language.phases import Phase
 from ..numerics.statistics import Extent
@@ -25,8 +26,6 @@ from .phases import Pipeline
 from .request import JobRequest
 from .saving import check_output, replacing
 
-# Its `prepare` rules expand weights and add intermediates, but keep every activation.
-_PLAIN_RECIPE = "compat"
 _ORIGIN = "?origin"  # A mark that no rule can name. A replacement inherits it.
 
 
@@ -63,7 +62,8 @@ def calibrate(
     with Runner(progress) as runner:
         runner.start()
         program = load_program(rules)
-        recipe = _PLAIN_RECIPE if _PLAIN_RECIPE in program.rules.recipes else None
+        # Its `prepare` rules expand weights and add intermediates, but keep every activation.
+        recipe = PLAIN_RECIPE if PLAIN_RECIPE in program.rules.recipes else None
         request = JobRequest(rules, model, data=data, images=images, recipe=recipe)
         original = read(source_of(model))
         job = open_job(runner, request, program, original.copy())

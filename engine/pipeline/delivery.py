@@ -6,7 +6,7 @@ from pathlib import Path
 from ..errors import ModelError, RequestError
 from ..ir.model import Model
 from ..ir.names import short_name
-from ..language.contract import PRECISION
+from ..language.contract import ALLOW_FLOAT, PRECISION
 from ..rewrite.catalogue import is_integer
 from ..rewrite.values import show
 from ..runtime.comparison import Score
@@ -77,7 +77,7 @@ def deliver(
 
 def float_refusal(model: Model, configuration: Configuration) -> str | None:
     """Why --no-float forbids this result, if it does."""
-    if configuration.settings.get("allow_float") is not False:
+    if configuration.settings.get(ALLOW_FLOAT) is not False:
         return None
     operators = (operator for graph in model.graphs for operator in graph.operators)
     if not (floats := [each for each in operators if computation_of(each).is_float]):

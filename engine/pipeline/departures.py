@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..ir.graph import CUSTOM, Operator
 from ..ir.model import Model
-from ..language.contract import FLOAT, PRECISION, REASON
+from ..language.contract import FLOAT, PRECISION, REASON, WEIGHTED
 from ..rewrite.catalogue import is_integer
 from ..rewrite.values import Precision
 from .computation import Mode, as_stored, computation_of
@@ -76,7 +76,7 @@ def _reason_for_float_weights(
     reason: str | None = operator.settings.get(REASON)
     if not entry:
         return reason or _gap(operator, asked, configuration)
-    has_kernel = usual in catalogue.precisions(operator.kind) or "weighted" in entry.properties
+    has_kernel = usual in catalogue.precisions(operator.kind) or WEIGHTED in entry.properties
     return reason if asked == usual or has_kernel else None
 
 

@@ -10,6 +10,7 @@ from ..data.samples import Samples, load_samples
 from ..errors import RequestError
 from ..ir.model import Model
 from ..ir.names import short_name
+from ..language.contract import GIVES_RANGE, ONLY, SKIP
 from ..language.phases import Phase
 from ..language.source import unknown
 from ..rewrite.applying.naming import number_namesakes
@@ -71,7 +72,7 @@ def open_job(
     """The `program` and the `model` may be given ready loaded. The job changes that model."""
     program = program or load_program(request.rules)
     source, stats, data = source_of(request.model), list(request.stats), request.data
-    loaded, warnings = model or read(source), list[str]()
+    loaded, warnings = model or read(source), list(dict.fromkeys(program.warnings))
     samples = (
         None
         if data is None
@@ -99,7 +100,7 @@ def open_job(
 def check_globs(model: Model, settings: Mapping[str, Any]) -> None:
     """Refuses an --only or --skip that names no operator."""
     names = [operator.name for graph in model.graphs for operator in graph.operators]
-    for flag in ("only", "skip"):
+    for flag in (ONLY, SKIP):
         for pattern in map(str, several(settings.get(flag) or ())):
             if not any(glob(name, (pattern,)) for name in names):
                 mistake = unknown("name", pattern, map(short_name, names))
@@ -121,6 +122,6 @@ def _has_ranges(program: Program, model: Model) -> bool:
     """Whether any is stored, or was learnt in training."""
     if any(tensor.range for tensor in activations(model)):
         return True
-    context, kinds = Context(program, model), program.catalogue.with_property("gives_range")
+    context, kinds = Context(program, model), program.catalogue.with_property(GIVES_RANGE)
     operators = (op for graph in model.graphs for op in graph.operators if op.kind in kinds)
-    return any(program.property(context, operator, "gives_range") for operator in operators)
+    return any(program.property(context, operator, GIVES_RANGE) for operator in operators)

@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, Self, TypeVar
 
 from ..data.samples import ImageOptions
 from ..errors import RequestError
+from ..language.contract import ALLOW_FLOAT, INPUT_TYPE, ONLY, OUTPUT_TYPE, RUNTIME, SKIP
 from ..rewrite.compiling.program import release_number
 from ..runtime.runner import Progress
 from .model_sources import ModelSource, PathLike
@@ -17,7 +18,7 @@ R = TypeVar("R", bound="JobRequest")
 T = TypeVar("T")
 
 # The fields that stand for the rules' setting of the same name.
-_SETTINGS = ("runtime", "input_type", "output_type", "only", "skip", "allow_float")
+_SETTINGS = (RUNTIME, INPUT_TYPE, OUTPUT_TYPE, ONLY, SKIP, ALLOW_FLOAT)
 
 
 @dataclass
@@ -50,9 +51,9 @@ class JobRequest:
         """Those given by name, and those behind the other options that were given."""
         chosen = {name: value for name in _SETTINGS if (value := getattr(self, name))}
         if self.runtime:
-            chosen["runtime"] = release_number(self.runtime)
-        if not chosen.pop("allow_float", False):
-            chosen["allow_float"] = False
+            chosen[RUNTIME] = release_number(self.runtime)
+        if not chosen.pop(ALLOW_FLOAT, False):  # Its default is true, so only false is a choice.
+            chosen[ALLOW_FLOAT] = False
         return chosen | dict(self.settings or {})
 
     def left_to(self, rules: PathLike) -> Self:

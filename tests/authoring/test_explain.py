@@ -78,3 +78,10 @@ def test_the_text_has_short_names_unless_full_ones_are_asked_for(long_named, tmp
     )
     assert f"SIN {short_name(LONG)} (" in short and LONG not in short
     assert f"SIN {LONG} (" in full
+
+
+def test_an_operator_answers_to_its_short_name(long_named):
+    name = short_name(LONG)
+    request = {"data": long_named.data, "recipe": "compat", "skip": name}
+    (story,) = qrewrite.explain("builtin", long_named.content, name, **request).operators
+    assert (story.name, story.reason) == (LONG, "--skip names it")

@@ -9,6 +9,7 @@ from typer.main import get_command
 import qrewrite
 from qrewrite.cli import app
 from qrewrite.pipeline.request import JobRequest
+from support.examples import example
 
 
 def flags(command):
@@ -40,3 +41,12 @@ def test_a_wrong_call_is_a_type_error_that_names_the_function():
         qrewrite.explain("builtin", b"", verify=False)
     with pytest.raises(TypeError, match=r"^tune\(\) missing .* 'data'"):
         qrewrite.tune("builtin", b"", min_sqnr=30)
+
+
+def test_warnings_about_the_rule_files_reach_the_summary(tmp_path):
+    (path := tmp_path / "own.yaml").write_text(
+        "extends: builtin\nfunctions:\n  is_integer(t): true"
+    )
+    content = example("TANH(input([4]))").content
+    (warning,) = qrewrite.check(path).warnings
+    assert warning in qrewrite.apply(path, content, recipe="float32", verify=False).warnings

@@ -11,7 +11,7 @@ from ...language.contract import PRECISION, REASON
 from ...language.phases import Phase
 from ...language.schema import Entry, Recipe, Rule
 from ...numerics.dtypes import bits
-from ...pipeline import departures as census
+from ...pipeline.computation import Mode, computation_of
 from ...pipeline.configuration import Configuration, Settings, configure
 from ...pipeline.measuring import Measurer
 from ...pipeline.phases import Outcome, Pipeline
@@ -159,7 +159,7 @@ class _Run:
             is_lowered = (
                 wanted.fields["activation"] in stored
                 if is_integer(wanted)
-                else census.precision_of(op).endswith("weights")
+                else computation_of(op).mode is Mode.COMPRESSED_WEIGHTS
             )
             reason = op.settings.get(REASON, "no rule lowers it")
             if not is_lowered and not self._example.fires:

@@ -5,7 +5,14 @@ from math import inf
 
 from ...errors import RequestError
 from ...ir.graph import Operator
-from ...language.contract import PRECISION
+from ...language.contract import (
+    ALLOW_FLOAT,
+    AVOID_FLOAT,
+    FORESEE,
+    PRECISION,
+    TUNED_FLOAT,
+    TUNED_INT16,
+)
 from ...language.phases import Phase
 from ...rewrite.catalogue import is_integer
 from ...runtime.comparison import Score
@@ -16,9 +23,7 @@ from ..phases import Pipeline
 from ..wording import decibels
 from .ranking import Names, costs, expected_runs, ranked, shortest
 
-# Lists of operators, which rules/accuracy/tuning.yaml widens.
-IN_FLOAT, IN_INT16 = "tuned_float", "tuned_int16"
-FORESIGHT: Settings = {"foresee": 16}
+FORESIGHT: Settings = {FORESEE: 16}
 
 
 class Mixer:
@@ -32,8 +37,8 @@ class Mixer:
         self._scores: dict[tuple[frozenset[str], ...], Score | None] = {}
         self._ranking: Names | None = None
         # XNNPACK runs float faster than LiteRT runs int16, so there int16 is never the cheaper.
-        self._uses_float = self._settings.get("allow_float") is not False
-        self._uses_int16 = not self._uses_float or bool(self._settings.get("avoid_float"))
+        self._uses_float = self._settings.get(ALLOW_FLOAT) is not False
+        self._uses_int16 = not self._uses_float or bool(self._settings.get(AVOID_FLOAT))
 
     def cheapest(self, goal: float) -> Settings:
         if self._sqnr() >= goal:
@@ -52,7 +57,7 @@ class Mixer:
         return self._lists(floats, wide)
 
     def _lists(self, floats: Names, wide: Names) -> Settings:
-        return {IN_FLOAT: self._spans(set(floats)), IN_INT16: self._spans(set(wide))}
+        return {TUNED_FLOAT: self._spans(set(floats)), TUNED_INT16: self._spans(set(wide))}
 
     def _spans(self, names: set[str]) -> tuple[str | Names, ...]:
         """Operators that follow each other are given by the first and the last."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...data.samples import Samples
 from ...errors import RequestError
-from ...language.contract import PRECISION
+from ...language.contract import PRECISION, TUNED_FLOAT, TUNED_INT16
 from ...language.loader import BUILTIN
 from ...rewrite.catalogue import is_integer
 from ...runtime.runner import Runner
@@ -21,7 +21,7 @@ from ..request import takes
 from ..saving import check_output, replacing
 from ..summary import Summary
 from ..trials import Choice, Search, choose
-from .mix import FORESIGHT, IN_FLOAT, IN_INT16, Mixer
+from .mix import FORESIGHT, Mixer
 from .rule_file import rule_file
 
 _MOST_SCORED, _ATTEMPTS = 200, 4
@@ -67,7 +67,7 @@ def _samples(job: Job, goal: float) -> Samples:
         raise RequestError("no output of the model is a real number, so it has no SQNR; use apply")
     if not isfinite(goal):
         raise RequestError("--min-sqnr needs a number of decibels, such as 30")
-    if IN_FLOAT not in configuration.program.setting_names:
+    if TUNED_FLOAT not in configuration.program.setting_names:
         raise RequestError(f"tuning needs the built-in rules; add `extends: {BUILTIN}` to yours")
     if not is_integer(configuration.settings[PRECISION]):
         name = configuration.recipe.recipe
@@ -87,7 +87,7 @@ def _check_rule_file(saved: Path, job: Job, output: Path | None) -> None:
 def _requested(job: Job, request: TuneRequest) -> Settings:
     """The values of the settings that the caller chose."""
     requested = {name: job.configuration.settings[name] for name in request.chosen_settings()}
-    for name in (IN_FLOAT, IN_INT16):
+    for name in (TUNED_FLOAT, TUNED_INT16):
         if name in requested:
             raise RequestError(f"tuning chooses {name} itself; drop it from --set, or use apply")
     check_globs(job.model, requested)
