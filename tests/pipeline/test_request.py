@@ -44,9 +44,8 @@ def test_a_wrong_call_is_a_type_error_that_names_the_function():
 
 
 def test_warnings_about_the_rule_files_reach_the_summary(tmp_path):
-    (path := tmp_path / "own.yaml").write_text(
-        "extends: builtin\nfunctions:\n  is_integer(t): true"
-    )
+    (tmp_path / "base.yaml").write_text("version: 2\nexport: [twice]\nfunctions: {twice(x): 2 * x}")
+    (path := tmp_path / "own.yaml").write_text("extends: base.yaml\nfunctions: {twice(x): x + x}")
     content = example("TANH(input([4]))").content
     (warning,) = qrewrite.check(path).warnings
-    assert warning in qrewrite.apply(path, content, recipe="float32", verify=False).warnings
+    assert warning in qrewrite.apply(path, content, verify=False).warnings
