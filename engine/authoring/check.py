@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..errors import RequestError
-from ..language.loader import BUILTIN
+from ..language.loader import is_builtin
 from ..language.source import MistakeError, MistakesError
 from ..pipeline.configuration import configure
 from ..rewrite.checking.loading import examine
@@ -36,14 +36,14 @@ class CheckResult:
 def check(rules: str | os.PathLike[str]) -> CheckResult:
     """Compile all of `rules`, and look for rules that overlap or can never fire."""
     try:
-        program, found, faulty = examine(rules, thorough=rules == BUILTIN)
+        program, found, faulty = examine(rules, thorough=is_builtin(rules))
     except MistakesError as error:
         return CheckResult(_listed(error.mistakes))
     except MistakeError as mistake:
         return CheckResult(_listed([mistake]))
     try:
         found += overlaps(program, faulty)
-        found += _example_mistakes(program, thorough=rules == BUILTIN)
+        found += _example_mistakes(program, thorough=is_builtin(rules))
     except MistakeError as mistake:
         found.append(mistake)
     owners = program.rules.rules, program.rules.ops

@@ -1,11 +1,12 @@
 """A pattern or expression together with the place where it was written."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .parser import SyntaxMistakeError, parse
+from .parser import parse
 from .source import MistakeError, SourceFile, Text, UnknownNameError
-from .syntax import Node, Operand
+from .syntax import Node, Operand, SyntaxMistakeError
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,3 +44,8 @@ class Code:
 
     def unknown(self, node: Node, what: str, name: str, known: Iterable[str]) -> MistakeError:
         return UnknownNameError(self.text.locate(node.at), what, name, known)
+
+
+def message_pieces(text: str) -> list[str]:
+    """Words and `{expressions}` in turn, starting and ending with words."""
+    return re.split(r"\{([^{}]+)\}", " ".join(text.split()))

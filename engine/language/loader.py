@@ -1,7 +1,9 @@
 """From `builtin`, a file or a folder to one rule set, following `extends`."""
 
+import filecmp
 import os
 import re
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from importlib import resources
 from itertools import islice
@@ -9,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import RuleError
+from .cache import cached_rules
 from .code import Code
 from .contract import breaches
 from .merging import LayerMerger
@@ -16,20 +19,21 @@ from .ruleset import RuleSet
 from .schema import RuleFile
 from .source import MistakeError, MistakesError, Text, unknown
 from .validation import salvage, validate
-from .yaml_tree import parse_tree, read_tree
+from .yaml_tree import read_tree
 
 BUILTIN = "builtin"
 MAX_EXTENDS_DEPTH = 100
 MAX_FOLDER_ENTRIES = 50_000
 _SUFFIXES = (".yaml", ".yml")
-_OWN_SETTINGS = "settings.yaml"  # In the grammar's folder: those that every rule set has.
+_GRAMMAR = Path(str(resources.files("qrewrite.grammar")))
 
 
 def load(source: str | os.PathLike[str]) -> tuple[RuleSet, list[MistakeError]]:
     """The rule set and its mistakes. Raises if any file could not be read at all."""
     loader = _Loader()
-    if source == BUILTIN:
+    if is_builtin(source):
         loader.add_builtin()
+        loader.rules.files += [] if source == BUILTIN else _with_entries(Path(source))
     elif Path(source).exists():
         loader.add_layer(Path(source))
     else:
@@ -41,6 +45,27 @@ def load(source: str | os.PathLike[str]) -> tuple[RuleSet, list[MistakeError]]:
     rules.settings = {name: rules.settings[name] for name in order}
     rules.overrides = _readers_last(rules.overrides)
     return rules, [*loader.mistakes, *breaches(rules)]
+
+
+def is_builtin(source: str | os.PathLike[str]) -> bool:
+    """`builtin`, or a folder of the very same files, such as `rules/` in a clone."""
+    if source == BUILTIN:
+        return True
+    if not os.path.isfile(Path(source, "index.yaml")):  # noqa: PTH113 (it never raises)
+        return False
+    own, theirs = _with_entries(_installed()), _with_entries(Path(source))
+    return len(own) == len(theirs) and all(map(partial(filecmp.cmp, shallow=False), own, theirs))
+
+
+def _installed() -> Path:
+    return Path(str(resources.files("qrewrite.rules"))).resolve()
+
+
+def _with_entries(rules: Path) -> list[Path]:
+    """The files of the built-in rules, and of the operators' entries beside them."""
+    return [
+        file for file in (*_files(rules), *_files(rules.resolve().parent / "ops")) if file.exists()
+    ]
 
 
 def _readers_last(settings: dict[str, Code]) -> dict[str, Code]:
@@ -67,15 +92,21 @@ class _Loader:
         self.rules = RuleSet()
         self.mistakes: list[MistakeError] = []
         self.unreadable: list[MistakeError] = []
-        self._installed = Path(str(resources.files("qrewrite.rules"))).resolve()
+        self._installed = _installed()
         self._open: list[Path] = []
         self._read: set[Path] = set()
-        own = resources.files("qrewrite.grammar").joinpath(_OWN_SETTINGS).read_text("utf-8")
-        files = [validate(each) for each in parse_tree(own, f"grammar/{_OWN_SETTINGS}", True)]
-        LayerMerger(self.rules, self.mistakes).merge(files)
 
     def add_builtin(self) -> None:
-        self.add_layer(self._installed, installed=True)
+        """From the cache, unless something that came before could have changed them."""
+        sources = _with_entries(self._installed)
+        grammar = sorted(_GRAMMAR.glob("*.*"))
+        if not self.rules.settings and (
+            rules := cached_rules([*sources, *grammar], _clean_builtin)
+        ):
+            rules.files, self.rules = self.rules.files, rules
+            self._read.update(sources)
+        else:
+            self.add_layer(self._installed, installed=True)
 
     def add_layer(self, path: Path, installed: bool = False) -> None:
         self._open.append(path.resolve())
@@ -83,6 +114,9 @@ class _Loader:
         for name, file in files:
             for base in file.extends:
                 self._extend(base, name, installed)
+        if not self.rules.settings:  # The first layer to be merged.
+            own = read_tree(_GRAMMAR / "settings.yaml", "grammar/settings.yaml", installed=True)
+            LayerMerger(self.rules, self.mistakes).merge([*map(validate, own)])
         LayerMerger(self.rules, self.mistakes).merge([file for _, file in files])
         self._open.pop()
 
@@ -128,6 +162,12 @@ class _Loader:
             self.unreadable.append(MistakeError(base.position, message))
         else:
             self.add_layer(path, installed)
+
+
+def _clean_builtin() -> RuleSet | None:
+    loader = _Loader()
+    loader.add_layer(_installed(), installed=True)
+    return None if loader.mistakes or loader.unreadable else loader.rules
 
 
 def _files(path: Path, deep: bool = True) -> list[Path]:

@@ -1,13 +1,15 @@
 """Every definition of a set of rule files, by name."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
-from .code import Code
+from .code import Code, message_pieces
 from .declarations import Declaration
 from .modules import Function, Functions
 from .schema import Entry, Recipe, Rule, Target
 from .source import Position, SourceFile, Text
+from .spec import Spec
 from .syntax import Operand, Operation
 
 
@@ -39,9 +41,30 @@ class RuleSet:
     def find_function(self, name: str, file: SourceFile | None) -> Function | None:
         return self.functions.find(name, file)
 
+    def code(self) -> Iterator[Code]:
+        """All that a run may compile, which is everything but the examples."""
+        for function in self.functions:
+            yield function.heading
+            yield from _code_in(function.cases)
+        for rule in self.rules.values():
+            yield from map(Code, (*rule.set, *rule.replace))
+        yield from _code_in([getattr(self, section.name) for section in fields(self)])
+
     def lowers(self, name: str) -> bool:
         """Whether this is what a rule that an entry stands for is called."""
         return any(name.startswith(lowering_name(kind, "")) for kind in self.ops)
+
+
+def _code_in(value: object) -> Iterator[Code]:
+    if isinstance(value, Code):
+        yield value
+    elif isinstance(value, Text):  # A message, with `{expressions}` in it.
+        yield from (Code(Text.at(hole, value.position)) for hole in message_pieces(value)[1::2])
+    elif isinstance(value, Spec):
+        yield from _code_in([part for key, part in value if key != "examples"])
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _code_in(part)
 
 
 def lowering_name(kind: str, precision: str) -> str:

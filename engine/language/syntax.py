@@ -7,6 +7,12 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 
+class SyntaxMistakeError(Exception):
+    def __init__(self, message: str, at: int) -> None:
+        super().__init__(message)
+        self.at = at
+
+
 @dataclass(frozen=True, slots=True)
 class Node:
     at: int = field(default=0, kw_only=True, compare=False)

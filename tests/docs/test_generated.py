@@ -10,10 +10,13 @@ import pytest
 import qrewrite
 from qrewrite.authoring.examples.tensor_functions import Leaves
 from qrewrite.authoring.json_schema import rule_file_schema
+from qrewrite.language.declarations import Declaration
+from qrewrite.language.priorities import BANDS
 from qrewrite.language.schema import Entry, Example, Rule, RuleFile
 from qrewrite.rewrite.builtins import BUILTINS
 from qrewrite.rewrite.builtins.registry import Builtin
 from qrewrite.rewrite.values import show
+from support.examples import builtin
 
 ROOT = Path(__file__).parents[2]
 STALE = "is stale; run `pytest tests/docs/test_generated.py --snapshot-update`"
@@ -70,6 +73,25 @@ def keys(spec):
     )
 
 
+def settings():
+    rows = [
+        [f"`{each.name}`", each.scope, each.values, f"`{each.default}`", each.about]
+        for each in qrewrite.settings("builtin")
+    ]
+    return table(["Setting", "Scope", "Values", "Default", "Meaning"], *rows)
+
+
+def declared(section):
+    found = sorted(getattr(builtin().rules, section).items())
+    rows = [[f"`{name}`", f"{d.type}", " ".join(f"{d.about}".split())] for name, d in found]
+    return table(["Name", "Type", "Meaning"], *rows)
+
+
+def bands():
+    rows = ([f"`{name}`", str(number), use] for name, (number, use) in BANDS.items())
+    return table(["Band", "Number", "For"], *rows)
+
+
 def new_entry():
     [text] = re.findall(
         r"  - op: y @ ELU.*\n(?:    .*\n)+", (ROOT / "ops/activations.yaml").read_text()
@@ -84,7 +106,12 @@ def added(text):
 PARTS = [
     ("docs/operators.md", "operators", operators),
     ("docs/operators.md", "unknown operators", unknown_operators),
-    ("docs/rule-language.md", "builtins", builtins),
+    ("docs/settings.md", "settings", settings),
+    ("docs/settings.md", "marks", lambda: declared("marks")),
+    ("docs/settings.md", "properties", lambda: declared("properties")),
+    ("docs/builtins.md", "builtins", builtins),
+    ("docs/rule-language.md", "bands", bands),
+    ("docs/rule-language.md", "declaration keys", lambda: keys(Declaration)),
     ("docs/rule-language.md", "leaves", leaves),
     ("docs/rule-language.md", "file keys", lambda: keys(RuleFile)),
     ("docs/rule-language.md", "rule keys", lambda: keys(Rule)),

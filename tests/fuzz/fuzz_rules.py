@@ -19,8 +19,9 @@ sys.path.append(str(Path(__file__).parents[1]))
 with atheris.instrument_imports(include=["qrewrite"]):
     from qrewrite.authoring.check import check
     from qrewrite.errors import QRewriteError
-    from qrewrite.language.parser import SyntaxMistakeError, parse
+    from qrewrite.language.parser import parse
     from qrewrite.language.printer import unparse
+    from qrewrite.language.syntax import SyntaxMistakeError
     from qrewrite.pipeline.configuration import configure
     from qrewrite.pipeline.phases import Pipeline
     from qrewrite.rewrite.attributes import FIXED_NAMES

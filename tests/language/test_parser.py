@@ -1,7 +1,8 @@
 import pytest
 
-from qrewrite.language.parser import SyntaxMistakeError, parse
+from qrewrite.language.parser import parse
 from qrewrite.language.printer import unparse
+from qrewrite.language.syntax import SyntaxMistakeError
 from support.examples import builtin
 
 

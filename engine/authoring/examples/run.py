@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from ...errors import QRewriteError, RequestError
-from ...language.loader import BUILTIN
+from ...language.loader import BUILTIN, is_builtin
 from ...language.schema import Rule
 from ...language.source import unknown
 from ...pipeline.saving import replacing
@@ -48,7 +48,8 @@ def run_examples(
     examples that pass are written, and stale ones are removed.
     """
     program, results = load_program(rules), list[ExampleResult]()
-    own = [case for case in cases(program.rules) if rules == BUILTIN or not case.is_installed]
+    is_whole = is_builtin(rules)
+    own = [case for case in cases(program.rules) if is_whole or not case.is_installed]
     chosen = _chosen(own, names := tuple(names))
     folder = Path(snapshots) if snapshots else _snapshot_folder(rules)
     with Runner(threads=1) as runner:

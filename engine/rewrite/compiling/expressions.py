@@ -1,12 +1,11 @@
 """Compiles expressions to closures, and checks every name on the way."""
 
-import re
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from ...language import syntax as s
-from ...language.code import Code
+from ...language.code import Code, message_pieces
 from ...language.source import Text
 from .. import drafts
 from ..attributes import attribute
@@ -45,7 +44,7 @@ def compile_condition(program: Namespace, code: Code, scope: Scope) -> Evaluate:
 
 def compile_message(program: Namespace, text: Text, scope: Scope) -> Callable[[Frame], str]:
     """Text with `{expressions}` in it."""
-    pieces = re.split(r"\{([^{}]+)\}", " ".join(text.split()))
+    pieces = message_pieces(text)
     holes = [
         compile_code(program, Code(Text.at(piece, text.position)), scope) for piece in pieces[1::2]
     ]
