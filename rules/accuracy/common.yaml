@@ -1,10 +1,12 @@
 # What the accuracy rules share. docs/accuracy.md says how a recipe tries them.
+version: 2
+export: [is_integer, is_free, is_adjustable, activation_of, bias_of]
 
 functions:
-  # It is going to read and write integers.
+  # The operator will read and write integers.
   is_integer(op): op.precision.activation != float32 and supports(op, op.precision)
 
-  # A tensor whose format is ours to choose: training has not fixed it.
+  # A computed float tensor whose format training has not fixed.
   is_free(t): t != none and t.dtype == float32 and not t.const and t.grid == none
 
   # A layer whose constants may be rescaled, at no cost in size.

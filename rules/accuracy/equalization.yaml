@@ -1,13 +1,29 @@
 # A tensor has one scale, so its faint channels get few steps. Weights have a scale per channel,
-# so the layers on either side can make those channels louder and softer again at little cost.
-
-settings:
-  equalize: false  # The strength: 1 evens out the activations, and 0 the weights that read them.
+# so one layer can multiply those channels by a gain and the next divide by it, at little cost.
+version: 2
+export: [ceiling_of, takes_gain, weight_peaks, has_gain]
 enabled: equalize
 
+settings:
+  equalize:
+    type: number or false
+    least: 0
+    most: 1
+    default: false
+    scope: run
+    about: >-
+      How strongly to even out channels across layers, from 0 for the weights alone to 1 for the
+      activations alone.
+
 marks:
-  peaks: none  # The largest magnitude of each channel.
-  gain: none  # The factors by which the channels grow, or false if they cannot.
+  peaks:
+    type: array or none
+    default: none
+    about: The largest magnitude of each channel.
+  gain:
+    type: array or none
+    default: none
+    about: The factor by which each channel grows, or an empty array if none can.
 
 functions:
   # The value at which a fused activation stops commuting with a scale.
@@ -16,6 +32,7 @@ functions:
     - {when: activation_of(op) == RELU6, value: 5.999}
     - value: 0
 
+  # An operator either lets a gain through to its result, or undoes it in its weights.
   passes_gain(op, t): t in flatten(op.commutes_with_scale)
   takes_gain(op, t): is_adjustable(op) and op.x == t and op.input_axis != none
   can_rescale(t):
@@ -23,9 +40,10 @@ functions:
     and (is_adjustable(t.op) or passes_gain(t.op, t))
     and all([passes_gain(op, t) or takes_gain(op, t) for op in t.readers])
 
-  # How much a layer's weights make of each input channel.
+  # The largest weight that meets each input channel.
   weight_peaks(op): absmax(op.w, op.input_axis)
-  own_gain(t): slice(t.gain, 0, t.shape[-1])
+  # Padding may give other tensors that share the gain more channels than `t` has.
+  own_gain(t): t.gain[:t.shape[-1]]
   has_gain(t): t.gain != none and t.gain.size > 0
 
 rules:
@@ -43,12 +61,14 @@ rules:
           hidden: FULLY_CONNECTED(input([4, 8]), w, fused_activation_function=RELU)
         graph: FULLY_CONNECTED(hidden, random([2, 4]) * [1, 10, 100, 1])
         settings: &on {equalize: 0.5}
-      - {graph: "TANH(input([4, 8]))", settings: *on, fires: false}
+      - graph: "[TANH(input([4, 8])), RELU(input([])), ADD(input([2], 0, 9, int32), 1)]"
+        settings: *on
+        fires: false
 
   # Tensors that are added to each other, pooled or rectified must all grow alike.
   - rule: equalize_channels
     phase: balance
-    priority: 2
+    priority: special + 1
     match: y @ layer()
     when: is_integer(root) and y.gain == none
     let:
@@ -66,6 +86,12 @@ rules:
       - name: padded
         let: {hidden: "FULLY_CONNECTED(input([4, 8]), random([3, 8]) * [[1], [0.1], [1]])"}
         graph: FULLY_CONNECTED(PAD(hidden, [[0, 0], [0, 2]]), random([2, 5]))
+        settings: *on
+      - name: added
+        let:
+          x: input([4, 2])
+          both: ADD(FULLY_CONNECTED(x, random([2, 2])), FULLY_CONNECTED(x, random([2, 2])))
+        graph: FULLY_CONNECTED(both, random([2, 2]))
         settings: *on
       - graph: FULLY_CONNECTED(FULLY_CONNECTED(input([4, 8]), random([4, 8])), random([2, 4]))
         settings: {equalize: 0.5, precision: float}
@@ -89,7 +115,7 @@ rules:
 
   - rule: forget_outdated_ranges
     phase: balance
-    priority: -1
+    priority: fallback
     match: y @ $op(*_, **_)
     when: has_gain(y)
     set: {y.measured: false}

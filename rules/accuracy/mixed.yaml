@@ -1,10 +1,15 @@
-# Whoever quantized part of a model left the rest in float for a reason, which no longer shows.
+# If a model comes partly quantized, its author left the rest in float on purpose.
+version: 2
 
 settings:
-  keep_mix: false
+  keep_mix:
+    type: flag
+    default: false
+    scope: run
+    about: Leaves alone the float operators of a model that came quantized.
 
 functions:
-  # As opposed to a float model that has integer tables, or an integer input, or trained ranges.
+  # Some operator computes in integers. Integer tables or inputs, or trained ranges, do not count.
   was_quantized(graph):
     any([(op.layer or has_operator(QUANTIZE)) and flatten(op.outputs.format) != []
          for op in graph.operators if op.kind not in [QUANTIZE, DEQUANTIZE]])
@@ -12,9 +17,9 @@ functions:
 rules:
   - rule: keep_float_operators
     phase: select
-    priority: -1
+    priority: fallback
     enabled:
-      - keep_mix and allow_float and not avoid_float and only == []
+      - keep_mix and prefers_float() and only == []
       - has_operator(QUANTIZE, DEQUANTIZE) and was_quantized(subgraph(0))
     optional: true
     match: $op(*xs, **_)

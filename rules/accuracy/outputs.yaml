@@ -1,8 +1,16 @@
-# An output's SQNR hides the loss of its faint parts, so no trial can judge these rules.
+# These rules protect the small values in an output. They always apply, since losing those values
+# hardly changes the SQNR by which trials are scored.
+version: 2
+enabled: widen_outputs
 
 settings:
-  widen_outputs: false
-enabled: widen_outputs
+  widen_outputs:
+    type: flag
+    default: false
+    scope: run
+    about: >-
+      Widens a join of outputs that differ greatly in size, and a result that does not suit its
+      kernel's fixed scale.
 
 functions:
   # Its values leave the model as they are.
@@ -16,8 +24,9 @@ rules:
   # As in a detector's head, which puts boxes in pixels beside scores between 0 and 1.
   - rule: widen_uneven_join
     phase: widen
-    match: y @ CONCATENATION|PACK(*parts, **_)
-    let: {sizes: "[absmax(t.range) for t in parts if not t.const and absmax(t.range) > 0]"}
+    match: y @ joins()
+    let:
+      sizes: "[absmax(t.range) for t in root.inputs if not t.const and absmax(t.range) > 0]"
     when:
       - is_free(y) and precision == a8w8 and is_handed_out(y)
       - sizes != [] and max(sizes) > 8 * min(sizes)
@@ -34,25 +43,32 @@ rules:
       - let: &head {boxes: "input([4, 4], 0, 640)", scores: "LOGISTIC(input([4, 2], -4, 4))"}
         graph: RESHAPE(CONCATENATION(boxes, scores, axis=1), [1, 24])
         settings: {widen_outputs: true}
-      - let: *head
-        graph: CONCATENATION(boxes, input([4, 2], 0, 300), axis=1)
+      - let:
+          <<: *head
+          alike: CONCATENATION(boxes, input([4, 2], 0, 300), axis=1)
+          inner: NEG(CONCATENATION(boxes, scores, axis=1))
+          zeros: CONCATENATION(input([1], 0, 0), [1.0])
+          integers: CONCATENATION(input([1], 0, 9, int32), [1000])
+        graph: [alike, inner, zeros, integers]
         settings: {widen_outputs: true}
         fires: false
 
-  # These kernels have one output scale, whatever the values are.
+  # Some int8 kernels have a fixed output scale, which may be too coarse or too short for the data.
   - rule: widen_misfit_result
     phase: widen
-    match: y @ SOFTMAX|LOGISTIC|TANH|LOG_SOFTMAX(_, **_)
-    when:
-      - is_free(y) and precision == a8w8 and not (y.is_output and has_narrow_outputs())
-      - y.range.min < -16 if root.kind == LOG_SOFTMAX else absmax(y.range) < 1 / 8
+    match: y @ fixed_scale_misfit()
+    when: is_free(y) and precision == a8w8 and not (y.is_output and has_narrow_outputs())
     set: {root.precision: wider(root), y.widened: true}
     because: its values do not suit the fixed scale of its int8 kernel
     examples:
       - graph: LOGISTIC(input([2, 8], -9, -5))
         settings: {widen_outputs: true}
-      - graph: LOGISTIC(input([2, 8], -5, 5))
-        settings: {widen_outputs: true}
+      - graph:
+          - LOGISTIC(input([2, 8], -5, 5))
+          - TANH(input([4], -0.12, 0.12))
+          - FAKE_QUANT(TANH(input([4], -0.12, 0.12)), min=-0.12, max=0.12, num_bits=8)
+        settings: {widen_outputs: true, output_type: int8}
+        min_sqnr: 15
         fires: false
 
   - rule: keep_output_wide
@@ -64,6 +80,8 @@ rules:
     examples:
       - graph: RESHAPE(LOGISTIC(input([2, 8], -9, -5)), [16])
         settings: {widen_outputs: true}
-      - graph: RESHAPE(LOGISTIC(input([2, 8], -5, 5)), [16])
+      - graph:
+          - RESHAPE(LOGISTIC(input([2, 8], -5, 5)), [16])
+          - NEG(RESHAPE(LOGISTIC(input([2, 8], -9, -5)), [16]))
         settings: {widen_outputs: true}
         fires: false

@@ -1,14 +1,30 @@
 # A tensor's extremes are rare, and covering them makes every step coarser.
+version: 2
+export: [takes_own_range]
 
 settings:
-  clip: false  # How many times a clipped value's error counts; larger is more careful.
-  share_ranges: false
+  clip:
+    type: number or false
+    least: 0
+    default: false
+    scope: operator
+    about: >-
+      Narrows the ranges of operands for the least squared error, counting a clipped value's error
+      so many times.
+  share_ranges:
+    type: flag
+    default: false
+    scope: run
+    about: Gives an operand that is only moved the range of the result, to round it once.
 
 marks:
-  clipped: false
+  clipped:
+    type: flag
+    default: false
+    about: Its range is settled, and must not be clipped further.
 
 functions:
-  # All that `t` is used for is to reach the result of one integer operator, value for value.
+  # The only reader of `t` is an integer operator that moves its values unchanged.
   only_moved(t):
     - let: {op: "t.readers[0]"}
       value: >-
@@ -16,28 +32,36 @@ functions:
         and op.outputs[0].grid == none
   takes_own_range(t): is_free(t) and not (share_ranges and only_moved(t))
 
+  # Clipping a tensor affects all its readers, so any one of them can forbid it.
+  refuses_clipping(op): run.clip and not op.clip
+  may_clip(t):
+    not t.clipped and takes_own_range(t) and not any([refuses_clipping(op) for op in t.readers])
+  # The most careful reader decides how much.
+  caution_for(t): item(max([op.clip for op in t.readers if op.clip]))
+
 rules:
   - rule: clip_tails
     phase: ranges
-    priority: 1
+    priority: special
     enabled: clip
     match: $op(*operands, **_)
-    let: {fresh: "[t for t in operands if is_free(t) and not t.clipped and takes_own_range(t)]"}
+    let: {fresh: "[t for t in operands if is_free(t) and may_clip(t)]"}
     when: fresh != [] and precision.activation == int8
     observe: {histograms: "[histogram(t) for t in fresh]"}
     set:
       fresh.range: >-
-        [least_error_range(bins, within_use(t), int8, clip) for t, bins in zip(fresh, histograms)]
+        [least_error_range(bins, within_use(t), int8, caution_for(t))
+         for t, bins in zip(fresh, histograms)]
       fresh.clipped: true
     examples:
       - {graph: &skewed "NEG(EXP(input([64, 64], -4, 4)))", settings: {clip: 0.05}, min_sqnr: 20}
       - {graph: *skewed, settings: {clip: 1, precision: a16w8}, fires: false}
 
-  # One rounding, straight to the format that the values end in, where there would be two. A
-  # maximum or a slice also discards values, which then need no room.
+  # An operand that is only moved takes the result's range, so its values are rounded once and not
+  # twice. A maximum or a slice also discards values, which the range then need not cover.
   - rule: share_range
     phase: ranges
-    priority: 2
+    priority: special + 1
     enabled: share_ranges
     match: y @ moves()
     let: {sources: "[t for t in flatten(root.moves) if is_free(t) and only_moved(t)]"}
@@ -49,4 +73,9 @@ rules:
       - let: {x: "ADD(input([4, 16]), random([16]))"}
         graph: "[x, REDUCE_MAX(x, [1])]"
         settings: {share_ranges: true}
+        fires: false
+      - name: no_range
+        graph: RESHAPE(ranged(input([2, 2]), -1, 1), [4])
+        settings: {share_ranges: true}
+        data: false
         fires: false

@@ -1,12 +1,35 @@
-# Rounding each weight to the nearest step is best for the weight, and not for the layer's result.
+# Rounding each weight to the nearest step does not give the least error in the layer's result.
+# These rules use the layer's inputs to choose better integers, and to cancel the mean error.
+version: 2
 
 settings:
-  round_weights: false  # The damping: the share of the inputs' variance that is put down to chance.
-  longest_row: 2304  # The cost grows with the cube of this, and the gain hardly at all.
-  correct_bias: false
+  round_weights:
+    type: number or false
+    least: 0
+    default: false
+    scope: operator
+    about: >-
+      Rounds each weight to make up for the others' errors, damped by this share of the inputs'
+      variance.
+  longest_row:
+    type: integer
+    least: 0
+    default: 2304
+    scope: operator
+    about: >-
+      The most weights to an output channel that `round_weights` takes on, as its cost grows with
+      the cube of this and its gain hardly at all.
+  correct_bias:
+    type: flag
+    default: false
+    scope: operator
+    about: Changes a layer's bias to cancel the mean error of its rounded weights.
 
 marks:
-  unrounded: none
+  unrounded:
+    type: tensor or none
+    default: none
+    about: Of rounded weights, the constant that they were made from.
 
 functions:
   is_roundable(op):
@@ -20,7 +43,7 @@ functions:
 rules:
   - rule: round_with_compensation
     phase: round
-    priority: 1
+    priority: special
     enabled: round_weights
     match: layer(w=w)
     when: is_roundable(root) and w.grid == none and is_compensated(root)
@@ -34,7 +57,13 @@ rules:
     examples:
       - graph: &dense FULLY_CONNECTED(input([8, 16], 0, 1), random([4, 16]), random([4]))
         settings: {round_weights: 0.01}
-      - {graph: *dense, settings: {round_weights: 0.01, longest_row: 8}, fires: false}
+      - let: &unroundable
+          computed: FULLY_CONNECTED(input([2, 4]), input([2, 4]))
+          levels: constant(random([2, 4]), format(uint8, 0.01, 110))
+          trained: FULLY_CONNECTED(input([2, 4]), DEQUANTIZE(levels))
+        graph: [*dense, computed, trained]
+        settings: {round_weights: 0.01, longest_row: 8}
+        fires: false
 
   # Inputs seldom average zero, so the weights' errors shift each channel by a constant.
   - rule: correct_bias
@@ -48,6 +77,7 @@ rules:
     set: {root.b: "bias_of(root) + mean_result(error, root.output_axis, inputs)"}
     examples:
       - {graph: *dense, settings: {correct_bias: true}}
-      - graph: FULLY_CONNECTED(input([8, 16]), input([4, 16]))
+      - let: *unroundable
+        graph: [computed, trained]
         settings: {correct_bias: true}
         fires: false

@@ -1,125 +1,95 @@
 # Integers saturate, so a range need not cover values that no reader can tell apart: the far
 # negative tail before an activation, or the -1e9 with which a mask silences attention.
-
-settings:
-  saturate: false
-  masked: -1000  # A logit below this was put there by a mask.
+#
+# A need is a pair [low, high]: the reader treats any value beyond an end as it treats that end.
+# The mark `useful` joins the needs of all of a tensor's readers.
+version: 2
 enabled: saturate
 
-marks:
-  least_peak: none  # Of logits: the lowest that the winner of a row ever is.
+settings:
+  saturate:
+    type: flag
+    default: false
+    scope: run
+    about: Leaves out of a range the values that no reader can tell apart.
 
 functions:
-  # The values of its operand `t` that an operator can tell apart.
-  needed_by(op, t):
-    - when: op.kind == SOFTMAX and t.least_peak != none and op.beta > 0
-      # All that saturates adds up to a quarter of a percent of the weakest winner.
-      value: "[t.least_peak - (6 + log2(max(t.shape[-1], 1)) * 0.7) / op.beta, inf]"
-    - when: op.flat_below != none or op.flat_above != none
-      value: "[-inf if op.flat_below == none else op.flat_below, op.flat_above or inf]"
-    - {when: not passes_need(op), value: "[-inf, inf]"}
-    - {when: t in flatten(op.moves), value: "op.outputs[0].useful"}
-    - let: {low: "op.y.useful[0]", other: op.b if t == op.a else op.a}
-      # A floor of zero comes from RELU, whose operands equalization may yet rescale.
-      when: op.kind in [ADD, SUB] and op.a != op.b and low != 0 and other.range != none
-      value: >-
-        [low - other.range.max, inf] if op.kind == ADD
-        else [low + other.range.min, inf] if t == op.a else [-inf, other.range.max - low]
-    - let: {other: op.b if t == op.a else op.a}
-      # As in `(1 - keep) * -1e9`, where the other factor is a flag.
-      when: op.kind == MUL and t.const and list(abs(other.range)) in [[0, 1], [1, 0]]
-      value: op.y.useful if other.range.min == 0 else list(-op.y.useful[[1, 0]])
-    - value: "[-inf, inf]"
+  every_value(): "[-inf, inf]"
 
+  # What an operator needs of its operand `t`.
+  needed_by(op, t):
+    - when: op.compares_row and t.least_peak != none and op.beta > 0
+      value: "[t.least_peak - losing_margin(t.shape[-1]) / op.beta, inf]"
+    - {when: op.flat_below != none or op.flat_above != none, value: sloping_part(op)}
+    - {when: passes_need(op), value: "needed_for(op.outputs[0], t)"}
+    - value: every_value()
+
+  # Logits this far below the winner add up to a quarter of a percent of it. That share is
+  # exp(-6), and 0.7 * log2 is the natural logarithm.
+  losing_margin(row_length): 6 + log2(max(row_length, 1)) * 0.7
+
+  sloping_part(op): >-
+    [-inf if op.flat_below == none else op.flat_below,
+     inf if op.flat_above == none else op.flat_above]
+
+  # Only part of its result is useful, so perhaps only part of its operands is.
   passes_need(op):
     len(op.outputs) == 1 and op.outputs[0].useful != none and activation_of(op) == NONE
 
+  # What the useful values of the result `y` need of the operand `t`.
+  needed_for(y, t):
+    - {when: t in flatten(y.op.moves), value: y.useful}
+    - match: y @ ADD(t, other, **_)
+      when: &floor_carries_over can_shift_floor(y) and other != t and other.range != none
+      value: "[y.useful[0] - other.range.max, inf]"
+    - match: y @ SUB(t, other, **_)
+      when: *floor_carries_over
+      value: "[y.useful[0] + other.range.min, inf]"
+    - match: y @ SUB(other, t, **_)
+      when: *floor_carries_over
+      value: "[-inf, other.range.max - y.useful[0]]"
+    # The constant of a mask such as `(1 - keep) * -1e9`, or `(keep - 1) * 1e9`.
+    - match: y @ MUL(t, switch, **_)
+      when: t.const and spans(switch, 0, 1)
+      value: y.useful
+    - match: y @ MUL(t, switch, **_)
+      when: t.const and spans(switch, -1, 0)
+      value: "[-y.useful[1], -y.useful[0]]"
+    - value: every_value()
+
+  # A floor of zero comes from RELU, whose operands equalization may yet rescale.
+  can_shift_floor(y): y.useful[0] != 0
+  spans(t, low, high): t.range.min == low and t.range.max == high
+
+  # The needs of all readers together, or none if every value is needed.
   useful_part(t):
     - let:
         needs: "[needed_by(op, t) for op in t.readers]"
-        ends: "[item(min([need[0] for need in needs])), item(max([need[1] for need in needs]))]"
-      value: none if ends == [-inf, inf] else ends
+        low: item(min([need[0] for need in needs]))
+        high: item(max([need[1] for need in needs]))
+      value: none if [low, high] == every_value() else [low, high]
 
-  # The lowest value of `t` that no mask has touched.
-  unmasked_floor(t):
-    - {when: t.range.min > masked, value: t.range.min}
-    - {match: "t @ ADD(a, b, **_)", value: unmasked_floor(a) + unmasked_floor(b)}
-    - {match: "t @ SUB(a, b, **_)", when: b.range.max > -masked, value: unmasked_floor(a)}
-    - when: t.op.moves
-      value: item(min([unmasked_floor(x) for x in flatten(t.op.moves)]))
-    - value: 0
-
-  # It is worth asking how much of this tensor is useful.
+  # It is worth asking how much of this tensor is useful. A constant must be as large as a mask,
+  # and the limit on readers keeps the search short.
   may_saturate(t):
     t != none and t.dtype == float32 and t.grid == none and t.uses <= 256
     and (not t.const or absmax(t) > -masked)
 
 rules:
-  # Calibration leaves infinities out, and so would not see the mask at all.
-  - rule: tame_infinite_mask
-    phase: prepare
-    match: ADD|SELECT|SELECT_V2(*_, **_)
-    let:
-      infinite: "[c for c in [root.a, root.b] if c.const and all_float(c) and min(c) == -inf]"
-      mask: infinite[0]
-      tamed: marked(max(mask, -1e30))
-    when: infinite != [] and all([op.kind in [ADD, SELECT, SELECT_V2] for op in mask.readers])
-    set:
-      root.a: tamed if root.a == mask else root.a
-      root.b: tamed if root.b == mask else root.b
-    replace: {mask: tamed}
-    examples:
-      - graph: SOFTMAX(ADD(input([2, 2], -3, 3), [[0.0, -inf], [0.0, 0.0]]), beta=1.0)
-        settings: {saturate: true}
-      - graph: SOFTMAX(ADD(input([2, 2], -3, 3), [[0.0, -1e9], [0.0, 0.0]]), beta=1.0)
-        settings: {saturate: true}
-        fires: false
-
-  - rule: measure_peaks
-    phase: widen
-    priority: 2
-    match: SOFTMAX(x, **_)
-    when: is_free(x) and is_integer(root)
-    observe: {winners: "peaks(x, masked)"}
-    set: {x.least_peak: winners.min}
-    examples:
-      - graph: SOFTMAX(ADD(input([4, 3], -3, 3), [0.0, 1.0, -100.0]), beta=1.0)
-        settings: {saturate: true}
-      - graph: SOFTMAX(input([4, 3], -3, 3), beta=1.0)
-        settings: {saturate: true, precision: float}
-        fires: false
-
-  # With stored ranges only, or inside a loop, there are no rows to look at.
-  - rule: bound_peaks
-    phase: widen
-    priority: 1
-    match: SOFTMAX(x, **_)
-    when: is_free(x) and x.least_peak == none and x.range.min < masked
-    set: {x.least_peak: unmasked_floor(x)}
-    examples:
-      - let: {x: "ranged(ADD(ranged(input([4, 3], -3, 3), -3, 3), [0.0, 0.0, -1e9]), -1e9, 3)"}
-        graph: SOFTMAX(x, beta=1.0)
-        settings: {saturate: true}
-        data: false
-      - graph: SOFTMAX(ranged(input([4, 3], -3, 3), -3, 3), beta=1.0)
-        settings: {saturate: true}
-        data: false
-        fires: false
-
   # Works backwards from the operators that are blind to some values.
   - rule: note_useful_values
     phase: widen
     match: $op(*operands, **_)
-    when: root.kind == SOFTMAX or root.flat_below != none or passes_need(root)
+    when: root.compares_row or root.flat_below != none or passes_need(root)
     let: {candidates: "[t for t in operands if may_saturate(t)]"}
     set: {candidates.useful: "[useful_part(t) for t in candidates]"}
     examples:
       - let: {mask: "MUL(SUB(1.0, CAST(input([4, 6], dtype=int32)) as float32), -1e4)"}
         graph: SOFTMAX(CONCATENATION(input([4, 1]), ADD(input([4, 6]), mask), axis=1), beta=1.0)
-        settings: {saturate: true}
+        settings: &on {saturate: true}
       - let: {x: "input([4, 6], -30, 3)"}
         graph: "[HARD_SWISH(x), NEG(x)]"
-        settings: {saturate: true}
+        settings: *on
         min_sqnr: 15
         fires: false
 
@@ -130,8 +100,5 @@ rules:
     when: narrowed != []
     set: {narrowed.range: "[within_use(t) for t in narrowed]"}
     examples:
-      - graph: HARD_SWISH(input([4, 6], -300, 3))
-        settings: {saturate: true}
-      - graph: NEG(input([4, 6], -300, 3))
-        settings: {saturate: true}
-        fires: false
+      - {graph: "HARD_SWISH(input([4, 6], -300, 3))", settings: *on}
+      - {graph: "NEG(input([4, 6], -300, 3))", settings: *on, fires: false}

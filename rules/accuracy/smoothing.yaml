@@ -1,15 +1,22 @@
 # Where an integer layer meets wide operators, no other layer can absorb a factor per channel. A
 # wide MUL can, and it costs little beside the layer.
+version: 2
+enabled: widen and equalize
 
 settings:
-  smooth: 0.75  # The strength, as for `equalize`.
-enabled: widen and equalize
+  smooth:
+    type: number
+    least: 0
+    most: 1
+    default: 0.75
+    scope: operator
+    about: How strongly to even out channels where a layer meets wide operators, as for `equalize`.
 
 rules:
   # A few channels of a normalization's result are far larger than the rest (SmoothQuant).
   - rule: smooth_wide_input
     phase: balance
-    priority: 3
+    priority: special + 2
     match: layer(x=x)
     when:
       - x.widened and x.peaks != none and not has_gain(x)
@@ -29,15 +36,31 @@ rules:
           normal: MUL(x, RSQRT(MEAN(MUL(x, x), [1], keep_dims=true)))
         graph: &block FULLY_CONNECTED(normal, random([2, 4]))
         settings: &on {widen: true, equalize: 0.5}
-      - &plain
-        graph: FULLY_CONNECTED(input([4, 8]), random([2, 8]))
+      - let:
+          logs: LOG(input([4, 2], 0.1, 1))
+          plain: FULLY_CONNECTED(input([4, 2]), random([2, 2]))
+          skipped: FULLY_CONNECTED(logs, random([2, 2]))
+          computed: FULLY_CONNECTED(logs, input([2, 2]))
+        graph: [plain, skipped, computed]
+        settings: &skipping {widen: true, equalize: 0.5, skip: '["skipped"]'}
+        fires: false
+      - name: equalized
+        let: {hidden: "FULLY_CONNECTED(input([4, 2], 0.1, 1), random([2, 2], 0.1, 1))"}
+        graph: LOG(FULLY_CONNECTED(hidden, random([2, 2], 0.1, 1)))
+        settings: {widen: true, equalize: 0.5, allow_float: false}
+        fires: false
+      - &unmeasured
+        name: unmeasured
+        let: {logs: "ranged(LOG(ranged(input([4, 2], 0.1, 1), 0.1, 1)), -2.4, 0)"}
+        graph: ranged(FULLY_CONNECTED(logs, [[0.5, -0.5]]), -1.2, 1.2)
         settings: *on
+        data: false
         fires: false
 
-  # In effect, a scale for each channel of the layer's result.
+  # The layer evens out its result's channels before they are rounded, and a wide MUL restores them.
   - rule: scale_wide_output
     phase: balance
-    priority: -2
+    priority: fallback - 1
     match: y @ layer(w=w, b=b?)
     when:
       - y.peaks != none and not y.widened and not has_gain(y)
@@ -51,4 +74,14 @@ rules:
     because: it gives each channel of a layer's result its own scale
     examples:
       - {let: *norm, graph: *block, settings: *on}
-      - *plain
+      - let:
+          x: input([4, 2], 0.1, 1)
+          widened: LOG(FULLY_CONNECTED(x, random([2, 2], 0.1, 1)))
+          equalized: FULLY_CONNECTED(FULLY_CONNECTED(x, random([2, 2])), random([2, 2]))
+          skipped: FULLY_CONNECTED(x, random([2, 2]))
+          computed: FULLY_CONNECTED(x, x)
+          capped: FULLY_CONNECTED(x, random([2, 2]), fused_activation_function=RELU6)
+        graph: [widened, equalized, skipped, computed, capped]
+        settings: *skipping
+        fires: false
+      - *unmeasured

@@ -1,42 +1,65 @@
-# Where small values matter as much as large ones, 256 steps cannot serve both.
-
-settings:
-  widen: false
+# Where small values matter as much as large ones, the 256 steps of int8 cannot serve both. These
+# rules make such operators wide: float32 or int16. They start at an operator that magnifies small
+# values, and spread backwards to its sources and forwards to its followers.
+version: 2
+export: [wider]
 enabled: widen
 
+settings:
+  widen:
+    type: flag
+    default: false
+    scope: run
+    about: >-
+      Widens normalizations, a front end up to its logarithm, input features of unlike sizes, and
+      the light operators around them.
+
 marks:
-  # Why its producer should be wide: 1 on the way to a normalization, 2 to a logarithm.
-  delicate: 0
-  widened: false  # Its producer was made wide.
+  magnified:
+    type: flag
+    default: false
+    about: A normalization or a logarithm further on magnifies the rounding of its small values.
+  feeds_logarithm:
+    type: flag
+    default: false
+    about: It is `magnified` by a logarithm.
+  widened:
+    type: flag
+    default: false
+    about: Its producer was made wide.
 
 functions:
   wider(op):
-    - {when: allow_float and not avoid_float, value: float}
+    - {when: prefers_float(), value: float}
     - {when: "supports(op, a16w8)", value: a16w8}
     - value: op.precision
-  can_widen(op): op.precision == a8w8 and op.reason == none or op.outputs[0].widened
+
+  # A precision that another rule chose is left alone.
+  can_widen(op): (op.precision == a8w8 and not op.has_own_precision) or op.outputs[0].widened
 
   # It does little arithmetic, so width costs little time.
   is_light(op): op.elementwise or op.reduces or (op.moves and not op.weighted)
 
-  # As opposed to a Fourier transform or a filter bank, which adds at most an epsilon.
+  # A layer with an activation or a varied bias. A Fourier transform or a filter bank has neither.
   is_trained(op):
     op.layer and not (activation_of(op) == NONE
                       and (op.b == none or (op.b.const and min(op.b) == max(op.b))))
 
-  raised(tensors, level): "[max(t.delicate, level) for t in tensors]"
   computed(tensors): "[t for t in flatten(tensors) if is_free(t)]"
 
 rules:
   - rule: widen_magnifier
     phase: widen
     match: y @ magnifies()
-    let: {operands: computed(root.magnifies)}
+    let:
+      operands: computed(root.magnifies)
+      before_logarithm: operands if root.compresses else []
     when: operands != [] and is_free(y) and can_widen(root)
     set:
       root.precision: wider(root)
       y.widened: true
-      operands.delicate: raised(operands, 2 if root.compresses else 1)
+      operands.magnified: true
+      before_logarithm.feeds_logarithm: true
     because: it magnifies the rounding of small values
     examples:
       - &normalized
@@ -46,34 +69,50 @@ rules:
         graph: normal
         settings: &on {widen: true}
       - {name: no_float, let: *norm, graph: normal, settings: {widen: true, allow_float: false}}
-      - {graph: "DIV(input([4, 8]), 3.0)", settings: *on, fires: false}
+      - let:
+          x: input([4], 1, 2)
+          trained: FAKE_QUANT(SQRT(x), min=0, max=2, num_bits=8)
+          skipped: SQRT(x)
+        graph: ["DIV(x, 3.0)", trained, skipped]
+        settings: &skipping {widen: true, skip: '["skipped"]'}
+        fires: false
 
-  # From a normalization, this reaches back along the residual stream to the nearest layers.
+  # From a normalization, this reaches back along the residual stream to the nearest layers. From a
+  # logarithm, it also passes through the fixed filters of a signal's front end.
   - rule: widen_source
     phase: widen
     match: y @ $op(*operands, **_)
     when:
-      - y.delicate > 0 and is_free(y) and can_widen(root)
-      - is_light(root) or (y.delicate == 2 and not is_trained(root))
-    # A logarithm only undoes an exponential, as in softplus.
-    let: {sources: "[] if root.kind in [EXP, SOFTMAX, LOGISTIC] else computed(operands)"}
+      - is_free(y) and y.magnified and can_widen(root)
+      - is_light(root) or (y.feeds_logarithm and not is_trained(root))
+    let:
+      # Before an exponential, as in softplus, small values matter no more than large ones.
+      sources: "[] if root.exponentiates else computed(operands)"
+      before_logarithm: sources if y.feeds_logarithm else []
     set:
       root.precision: wider(root)
       y.widened: true
-      sources.delicate: raised(sources, y.delicate)
+      sources.magnified: true
+      before_logarithm.feeds_logarithm: true
     because: >-
-      it leads to {"a logarithm" if y.delicate == 2 else "a normalization"}, which magnifies the
+      it leads to {"a logarithm" if y.feeds_logarithm else "a normalization"}, which magnifies the
       rounding of small values
     examples:
       - *normalized
       - name: filter_bank
         graph: LOG(FULLY_CONNECTED(input([4, 8], 0.01, 1), random([2, 8], 0, 1)))
         settings: *on
-      - graph: LOG(FULLY_CONNECTED(input([4, 8], 0.01, 1), random([2, 8], 0, 1), [1.0, 2.0]))
-        settings: *on
+      - let:
+          x: input([4, 8], 0.01, 1)
+          skipped: ADD(x, 1.0)
+        graph:
+          - LOG(FULLY_CONNECTED(x, random([2, 8], 0, 1), [1.0, 2.0]))
+          - LOG(skipped)
+          - GREATER(x, 0.0)
+        settings: *skipping
         fires: false
 
-  # A table's columns come in their own units, until the model has scaled them.
+  # The columns of tabular input may differ greatly in size, until the model has scaled them.
   - rule: widen_raw_features
     phase: widen
     enabled: input_type not in [int8, uint8]
@@ -84,13 +123,20 @@ rules:
       - max(sizes) > 16 * median(seen.max - seen.min)
     let: {sizes: "max(seen.max, -seen.min)"}
     set:
-      root.precision: float if allow_float and not avoid_float else a16w8
+      root.precision: float if prefers_float() else a16w8
       x.widened: true
       x.peaks: sizes
     examples:
       - graph: FULLY_CONNECTED(SUB(input([4, 3], 1000, 1001), 1000.0), random([2, 3]))
         settings: *on
-      - {graph: "FULLY_CONNECTED(input([4, 3]), random([2, 3]))", settings: *on, fires: false}
+      - graph:
+          - FULLY_CONNECTED(input([4, 3]), random([2, 3]))
+          - NEG(input([]))
+          - IF(input([1], dtype=bool), input([2]), then_subgraph_index=1, else_subgraph_index=1,
+               results=1) like [[2]]
+        subgraphs: [{graph: "NEG(input([2]))"}]
+        settings: *on
+        fires: false
 
   - rule: widen_follower
     phase: widen
@@ -103,8 +149,9 @@ rules:
     examples:
       - graph: MUL(LOG(input([4, 8], 0.01, 1)), 10.0)
         settings: *on
-      - graph: FULLY_CONNECTED(LOG(input([4, 8], 0.01, 1)), random([2, 8]))
-        settings: *on
+      - let: {logs: "LOG(input([4, 8], 0.01, 1))", skipped: NEG(logs)}
+        graph: ["FULLY_CONNECTED(logs, random([2, 8]))", skipped, "GREATER(logs, 1.0)"]
+        settings: *skipping
         fires: false
 
   - rule: widen_feed_forward
@@ -117,4 +164,12 @@ rules:
     because: it lies inside a feed-forward block, where a few channels are far larger than the rest
     examples:
       - {let: *norm, graph: "GELU(FULLY_CONNECTED(normal, random([4, 8])))", settings: *on}
-      - {graph: "GELU(FULLY_CONNECTED(input([4, 8]), random([4, 8])))", settings: *on, fires: false}
+      - let:
+          hidden: FULLY_CONNECTED(LOG(input([4, 2], 0.1, 1)), random([2, 2]))
+          skipped: GELU(hidden)
+        graph:
+          - GELU(FULLY_CONNECTED(input([4, 8]), random([4, 8])))
+          - FAKE_QUANT(NEG(hidden), min=-3, max=3, num_bits=8)
+          - skipped
+        settings: *skipping
+        fires: false

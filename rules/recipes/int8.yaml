@@ -1,10 +1,10 @@
 # docs/accuracy.md says what each of these settings switches on.
+version: 2
 
 recipes:
   - recipe: int8
     about: int8 weights and activations, with the accuracy rules
     needs_ranges: true
-    default: true
     settings:
       precision: a8w8
       fuse: true
@@ -16,18 +16,19 @@ recipes:
       headroom: 2
     judged_with: &judging {judging: true, output_type: none}
     trials:
-      # Wide operators cost time, so they must earn their place.
+      # Wide operators are slower, so they stay only if they gain 1.5 dB.
       - {set: {widen: false}, gain: -1.5}
       - {set: {equalize: 0.5}}
-      - {set: {widen: true, equalize: 0.5}, when: not widen, gain: 1.5}  # Together they smooth.
+      # Widening may pay off only with smoothing, which needs both settings.
+      - {set: {widen: true, equalize: 0.5}, when: not widen, gain: 1.5}
       - &rounding {set: {round_weights: 0.01, correct_bias: true}}
       - {set: {clip: 8}}
       - {set: {clip: 1}}
       - {set: {clip: 0.125}, when: clip == 1}
-      # The weights' error may show only now that the activations' is smaller.
+      # Clipping lowers the activations' error, which may have hidden the gain from rounding.
       - *rounding
       - &bias {set: {correct_bias: true}}
-      # The last word has plain min and max, of the values that any reader can tell apart.
+      # Last, try plain ranges from minimum to maximum, so that the result never scores below them.
       - set:
           fuse: false
           share_ranges: false
