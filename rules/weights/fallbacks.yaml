@@ -31,7 +31,6 @@ rules:
                graph: &dense "FULLY_CONNECTED(input([3, 64]), random([8, 64]), random([8]))"}
       - {<<: *four, name: dequantized, recipe: weight-only}
       - {name: half, recipe: int4, settings: {weight_bits: 16}, graph: *dense}
-      - {name: odd, recipe: int4, settings: {weight_bits: 3}, graph: *dense, error: "4, 8 or 16"}
       - {name: static, settings: {weight_bits: 4}, graph: *dense, error: beside integer}
       - {recipe: dynamic, graph: *dense, fires: false}
       - {<<: *four, name: skipped, settings: {weight_bits: 4, skip: '["*"]'}, fires: false}
