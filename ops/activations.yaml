@@ -1,5 +1,7 @@
 # Activation functions.
 
+version: 2
+
 functions:
   # The reference kernels abort once beta times the input's scale falls to 2^-26.
   logits(t, p, beta): incoming_above(t, p, 2 ** -25 / beta)
@@ -7,7 +9,8 @@ functions:
   # A clamp's bounds must fit 32 bits, in steps of the result.
   bounded(t, p, fx): calibrated_above(t, p, max(fx.scale / 2 ** 14, 2 ** -27))
 
-  # The int16 sigmoids overflow beyond these scales, and are flat long before.
+  # The int16 LOGISTIC and TANH overflow outside these scales. Limiting the scale loses nothing,
+  # as both are flat for inputs that large.
   squashed(t, p):
     - let: {f: "incoming(t, p)"}
       value: format(int16, clip(f.scale, 2 ** -24, 2)) if f.dtype == int16 else f
@@ -29,7 +32,7 @@ ops:
     examples: RELU(input([2, 8]))
 
   - op: y @ RELU6(x)
-    # TFLite Micro clamps, and never rescales.
+    # TFLite Micro's kernel does not rescale, so there the operand takes the result's format.
     ports:
       x: same_scale(y) if micro_kernels else incoming
       y: bounded(incoming(root.x, precision))
@@ -75,9 +78,9 @@ ops:
     properties:
       elementwise: true
       commutes_with_scale: channelwise([x, y])
-      since: >-
-        [2, 22, 0] if y.format != none and broadcasts_above(4, x, alpha)
-        else from_release(y, none, [2, 21, 0])
+      since:
+        - {when: "y.format != none and broadcasts_above(4, x, alpha)", value: "[2, 22, 0]"}
+        - value: from_release(y, none, [2, 21, 0])
     examples: PRELU(input([1, 2, 2, 4]), random([1, 1, 4], 0, 0.5))
 
   - op: y @ ELU(x)
@@ -146,7 +149,7 @@ ops:
       - {that: root.beta > 0, skip: its integer kernels need a positive beta}
       - that: f_x.dtype == int8 or f_x.scale * root.beta <= 4
         skip: its operand spans too much for the int16 kernel
-      # Its table ends at -10, so what a mask has silenced still adds up.
+      # The int16 kernel treats all below -10 as -10, so in a long row masked values add up.
       - that: f_x.dtype == int8 or x.shape[-1] <= 512 or not prefers_float()
         skip: its rows are too long for the int16 kernel
       - that: f_x.dtype == int8 or x.shape[-1] < 2 ** 16

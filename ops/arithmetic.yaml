@@ -1,5 +1,7 @@
 # Arithmetic on two tensors.
 
+version: 2
+
 functions:
   # The kernels abort once 2 * max(a, b) / y reaches 2^20 in int8, or 2^15 in int16.
   summed(t, p, fa, fb):
@@ -19,7 +21,7 @@ functions:
   least_magnitude(t): min(abs(t)) if t.const else max(range_of(t).min, -range_of(t).max, 0)
 
   has_one_batch_axis(t): >-
-    len([size for size in slice(t.signature, 0, -2) if size != 1]) <= 1
+    len([size for size in t.signature[:-2] if size != 1]) <= 1
     and (t.rank < 5 or t.signature[0] == 1)
 
 ops:
@@ -43,9 +45,10 @@ ops:
   - op: y @ SUB(a, b)
     ports: {a: term, b: term, y: "summed(a, b)"}
     options: {pot_scale_int16: precision != a16w8}
-    version: >-
-      5 if y.dtype == int16 and not root.pot_scale_int16
-      else 3 if broadcasts_above(4, a, b) else by_type(y, 2)
+    version:
+      - {when: y.dtype == int16 and not root.pot_scale_int16, value: 5}
+      - {when: "broadcasts_above(4, a, b)", value: 3}
+      - value: by_type(y, 2)
     releases: [1.6.0, 1.14.0, 2.3.0, 2.4.0, 2.4.0]
     properties:
       elementwise: true
@@ -62,16 +65,19 @@ ops:
       y:
         a8w8: calibrated_above(a.scale * b.scale / 128)
         a16w8: calibrated_above(a.scale * b.scale)
-    version: >-
-      none if y.format == none else 4 if y.dtype == int16
-      else 3 if a.format.scale * b.format.scale >= y.format.scale else by_type(y, 2)
+    version:
+      - {when: y.format == none, value: none}
+      - {when: y.dtype == int16, value: 4}
+      - {when: a.format.scale * b.format.scale >= y.format.scale, value: 3}
+      - value: by_type(y, 2)
     releases: [1.5.0, 1.14.0, 1.15.0, 2.3.0, 2.6.0, 2.11.0, 2.13.0, 2.23.0]
     properties:
       elementwise: true
       fuses_activation: true
-      commutes_with_scale: >-
-        [] if a == b else [a, y] if not a.const and a.shape == y.shape
-        else [b, y] if not b.const and b.shape == y.shape else []
+      commutes_with_scale:
+        - {when: a == b, value: "[]"}
+        - {when: not a.const and a.shape == y.shape, value: "[a, y]"}
+        - {when: not b.const and b.shape == y.shape, value: "[b, y]"}
       since: "[2, 17, 0] if y.format != none and broadcasts_above(4, a, b) else []"
       keeps_sign: true
     examples: MUL(input([2, 8]), input([2, 8], 0, 3))
@@ -106,11 +112,15 @@ ops:
     properties: {elementwise: true, never_negative: true}
     examples: SQUARED_DIFFERENCE(input([2, 8]), input([2, 8], 0, 3))
 
-  # These two compare stored integers. Saturating an operand to the result's range changes nothing.
+  # These two compare stored integers, so all ports share a format. The result's will do, as
+  # clipping an operand to the result's range does not change the result.
   - op: y @ MAXIMUM(a, b)
     commutative: true
     ports: {y: calibrated, a: same_scale(y), b: same_scale(y)}
-    version: 4 if y.dtype == int16 else 3 if broadcasts_above(4, a, b) else by_type(y, 2)
+    version:
+      - {when: y.dtype == int16, value: 4}
+      - {when: "broadcasts_above(4, a, b)", value: 3}
+      - value: by_type(y, 2)
     releases: [1.14.0, 1.14.0, 2.3.0, 2.3.0]
     properties:
       elementwise: true
@@ -122,7 +132,10 @@ ops:
   - op: y @ MINIMUM(a, b)
     commutative: true
     ports: {y: calibrated, a: same_scale(y), b: same_scale(y)}
-    version: 4 if y.dtype == int16 else 3 if broadcasts_above(4, a, b) else by_type(y, 2)
+    version:
+      - {when: y.dtype == int16, value: 4}
+      - {when: "broadcasts_above(4, a, b)", value: 3}
+      - value: by_type(y, 2)
     releases: [1.14.0, 1.14.0, 2.3.0, 2.3.0]
     properties:
       elementwise: true
@@ -146,9 +159,9 @@ ops:
     properties:
       weighted: true
       output_axis: -2 if root.adj_y else -1
-      int8_obstacle: >-
-        none if has_one_batch_axis(a) and has_one_batch_axis(b)
-        else "its hybrid kernel misreads two batch axes"
+      int8_obstacle:
+        - when: not (has_one_batch_axis(a) and has_one_batch_axis(b))
+          value: '"its hybrid kernel misreads two batch axes"'
     examples:
       - {graph: "BATCH_MATMUL(input([2, 3, 8]), input([2, 8, 4]))", precisions: [a8w8, a16w8]}
       - {name: constant, graph: "BATCH_MATMUL(input([2, 3, 8]), random([2, 8, 4]))"}

@@ -1,20 +1,43 @@
 # What the entries of several families share.
 
+version: 2
+export:
+  [prefers_float, by_type, from_release, broadcasts_above, channelwise, spares_last_axis, can_sum,
+   range_of, hull, holds, over, rescaled, incoming_above, centred]
+
 settings:
-  micro_kernels: false  # Choose formats that TFLite Micro's stricter kernels get right.
-  allow_float: true
-  avoid_float: false
+  micro_kernels:
+    type: flag
+    default: false
+    scope: run
+    about: Choose formats that TFLite Micro's stricter kernels get right.
+  allow_float:
+    type: flag
+    default: true
+    scope: run
+    about: Let operators stay float32. If false, one that cannot be quantized is an error.
+  avoid_float:
+    type: flag
+    default: false
+    scope: run
+    about: Prefer integer operators to float ones, even where they are less exact.
 
 properties:
-  # The first release that runs it, where its kernel came with no new operator version.
-  since: []
+  since:
+    type: list of integer
+    default: []
+    about: The first release that runs it, where its kernel came with no new operator version.
 
 functions:
   # Whether a float kernel is a better choice than an integer one that is less exact.
   prefers_float(): allow_float and not avoid_float
 
   # An operator's version in int8 and in int16.
-  by_type(t, narrow, wide=none): wide if t.dtype == int16 else narrow if t.dtype == int8 else none
+  by_type(t, narrow, wide=none):
+    - {when: t.dtype == int16, value: wide}
+    - {when: t.dtype == int8, value: narrow}
+    - value: none
+  # For `since`: the first release with its int8 kernel, and with its int16 kernel.
   from_release(t, narrow, wide): by_type(t, narrow, wide) or []
   broadcasts_above(rank, a, b): a.shape != b.shape and max(a.rank, b.rank) > rank
 
@@ -23,7 +46,7 @@ functions:
     tensors if min(tensors.rank) > 0 and len(unique([t.shape[-1] for t in tensors])) == 1 else []
   spares_last_axis(x, axes): x.rank > 0 and axes.const and all(axes % x.rank != x.rank - 1)
 
-  # Kernels add up in 32 bits.
+  # Whether the sum of `count` values of the format `f` fits a kernel's 32 bits.
   can_sum(count, f): count * absmax(f.range) / f.scale <= 2 ** 31
 
   range_of(t):
@@ -33,7 +56,7 @@ functions:
     range(min([range_of(t).min for t in tensors]), max([range_of(t).max for t in tensors]))
   holds(f, range): f.range.min - f.scale <= range.min and range.max <= f.range.max + f.scale
 
-  # Roles. See roles.yaml for the common ones.
+  # Roles, beside those of roles.yaml. This one gives the format that spans `range`.
   over(t, p, range): spread(range, p.activation)
   # For kernels that multiply by the ratio of two scales in 32 bits.
   rescaled(t, p, fx): calibrated_above(t, p, fx.scale / 2 ** 14)

@@ -1,11 +1,17 @@
 # Comparisons, and choices by their results.
 
+version: 2
+
 settings:
-  # Compare in one format, so that equal values stay equal. int16 kernels always need this.
-  share_compared_format: true
+  share_compared_format:
+    type: flag
+    default: true
+    scope: operator
+    about: Give both sides of an int8 comparison one format, so that equal values stay equal.
 
 functions:
-  # The format that an activation arrives in, if that holds the other operand too.
+  # The format that an activation arrives in, if that holds the other operand too. The int16
+  # kernels always need one format for both.
   compared(t, p, other):
     - {when: not share_compared_format and p.activation == int8, value: "incoming(t, p)"}
     - let: {f: "incoming(other if t.const else t, p)"}
@@ -15,7 +21,8 @@ functions:
   compared_with(t, p, f):
     f if share_compared_format or p.activation != int8 else incoming(t, p)
 
-  # Saturating keeps a value apart from zero, so the format is as fine as it can be.
+  # Only zero or not zero matters. Clipping cannot make a value zero and rounding can, so the
+  # scale is very fine.
   tested_for_zero(t, p):
     - {match: t @ DEQUANTIZE(q), when: q.format != none, value: "format(int8, min(q.format.scale))"}
     - value: symmetric(absmax(range_of(t)) / 2 ** 13, int8)

@@ -1,10 +1,21 @@
-# Operators that run subgraphs. Values cross as bytes, and no runtime checks their scales.
+# Operators that run subgraphs. A runtime copies their operands' bytes, and checks no scale.
 # rules/calls.yaml lowers them all. A subgraph may write variables, so each is stateful.
 
+version: 2
+
 properties:
-  callees: []  # The subgraphs whose inputs are the operands `xs`.
-  yielders: []  # The subgraphs whose outputs may be the results `ys`.
-  loop_test: none  # The subgraph that says whether the results go round again as operands.
+  callees:
+    type: list of graph
+    default: []
+    about: The subgraphs whose inputs are the operands `xs`.
+  yielders:
+    type: list of graph
+    default: []
+    about: The subgraphs whose outputs may be the results `ys`.
+  loop_test:
+    type: graph or none
+    default: none
+    about: The subgraph that says whether the results go round again as operands.
 
 ops:
   - op: (*ys) @ IF(condition, *xs)

@@ -1,5 +1,10 @@
 # Operators that change how values are stored.
 
+version: 2
+export:
+  [is_per_tensor, is_byte, resigned, same_levels, suits_activations, can_requantize, spread,
+   spanning]
+
 functions:
   is_per_tensor(f): f != none and f.axis == none and f.block == none
   is_byte(f): f != none and f.dtype in [int8, uint8]
@@ -12,7 +17,8 @@ functions:
 
   suits_activations(f): is_per_tensor(f) and f.dtype in [int8, uint8, int16]
 
-  # Per-axis integers come out as zeros, and a multiplier of 2^15 can overflow 32 bits.
+  # Whether one QUANTIZE can convert between two formats. Its kernel turns per-axis integers into
+  # zeros, and can overflow 32 bits once the ratio of the scales reaches 2^15.
   can_requantize(source, target):
     suits_activations(source) and suits_activations(target)
     and source.scale < target.scale * 2 ** 15
@@ -31,9 +37,11 @@ functions:
 
 ops:
   - op: y @ QUANTIZE(x)
-    version: >-
-      5 if y.dtype == uint4 else 4 if y.dtype == int4
-      else 3 if y.format != none and y.format.axis != none else by_type(y, 1, 2)
+    version:
+      - {when: y.dtype == uint4, value: 5}
+      - {when: y.dtype == int4, value: 4}
+      - {when: y.format != none and y.format.axis != none, value: 3}
+      - value: by_type(y, 1, 2)
     releases: [1.14.0, 1.15.0, 2.7.0, 2.21.0, 2.21.0, 2.21.0]
     properties: {gives_range: not x.const, keeps_sign: true}
     examples:
@@ -41,10 +49,13 @@ ops:
       - QUANTIZE(input([2, 8])) as format(int16, 1 / 32767)
 
   - op: y @ DEQUANTIZE(x)
-    version: >-
-      8 if x.dtype == uint4 else 7 if x.dtype == int2 else 6 if x.dtype == int4
-      else 3 if x.dtype == float16
-      else 5 if x.format != none and x.format.axis != none else by_type(x, 2, 3)
+    version:
+      - {when: x.dtype == uint4, value: 8}
+      - {when: x.dtype == int2, value: 7}
+      - {when: x.dtype == int4, value: 6}
+      - {when: x.dtype == float16, value: 3}
+      - {when: x.format != none and x.format.axis != none, value: 5}
+      - value: by_type(x, 2, 3)
     releases: [1.13.1, 1.14.0, 1.15.0, 2.2.0, 2.7.0, 2.18.0, 2.21.0, 2.22.0, 2.23.0]
     examples:
       - DEQUANTIZE(input([2, 8], dtype=format(int8, 1 / 127)))

@@ -1,5 +1,7 @@
 # Operators for which LiteRT has no int8 or int16 kernel.
 
+version: 2
+
 ops:
   - op: y @ SQUARE(x)
     quantizable: false

@@ -1,5 +1,7 @@
 # Operators that read or write at given indices.
 
+version: 2
+
 functions:
   # Updates to one cell add up, and wrap around rather than saturate: leave them room.
   scattered(t, p, indices, y):
@@ -11,7 +13,10 @@ functions:
 ops:
   - op: y @ GATHER(x, indices)
     ports: {x: incoming, y: same_scale(x)}
-    version: 6 if indices.dtype == int16 else 5 if root.batch_dims != 0 else by_type(x, 2, 4)
+    version:
+      - {when: indices.dtype == int16, value: 6}
+      - {when: root.batch_dims != 0, value: 5}
+      - value: by_type(x, 2, 4)
     releases: [1.6.0, 1.14.0, 1.15.0, 2.4.0, 2.5.0, 2.13.0, 2.15.0, 2.23.0]
     properties:
       moves: "[x]"
@@ -38,7 +43,9 @@ ops:
 
   - op: y @ DYNAMIC_UPDATE_SLICE(x, update, start)
     ports: {y: calibrated, x: same_scale(y), update: same_scale(y)}
-    version: 4 if x.dtype == int16 else 2 if start.dtype == int64 else none
+    version:
+      - {when: x.dtype == int16, value: 4}
+      - {when: start.dtype == int64, value: 2}
     releases: [2.9.0, 2.17.0, 2.19.0, 2.20.0, 2.21.0, 2.22.0]
     properties: {moves: "[x, update]", commutes_with_scale: "channelwise([x, update, y])"}
     examples: DYNAMIC_UPDATE_SLICE(input([4, 3]), input([1, 3], 0, 3), [2, 0]) like [4, 3]

@@ -1,5 +1,7 @@
 # Operators that multiply by weights.
 
+version: 2
+
 functions:
   sliding(w): >-
     window([w.shape[1], w.shape[2]], [root.stride_h, root.stride_w],
@@ -14,7 +16,7 @@ functions:
       value: f
     - value: symmetric(t, p.weight, axis)
 
-  # Weights that the model computes are one more activation, of eight bits around zero.
+  # Weights that the model computes as it runs are calibrated, as int8 with a zero point of 0.
   dense_weights(t, p, fx):
     - {when: not t.const and fx != none, value: "centred(t, a8w8)"}
     - value: weights(t, p, 0 if fx != none or runs_on([2, 17, 0]) else none, fx)
@@ -50,10 +52,13 @@ ops:
       y: accumulated(x, w)
     check: &has_weights [{that: w.size > 0, skip: it has no weights}]
     options: {quantized_bias_type: declared_bias_type(f_b)}
-    version: >-
-      8 if root.quantized_bias_type == INT32 else 7 if w.dtype == int4
-      else 6 if is_grouped(x, w) else (2 if w.format.axis == none else 5) if is_hybrid(x, w)
-      else by_type(x, 3, 4)
+    version:
+      - {when: root.quantized_bias_type == INT32, value: 8}
+      - {when: w.dtype == int4, value: 7}
+      - {when: "is_grouped(x, w)", value: 6}
+      - {when: "is_hybrid(x, w) and w.format.axis != none", value: 5}
+      - {when: "is_hybrid(x, w)", value: 2}
+      - value: by_type(x, 3, 4)
     releases: [1.5.0, 1.14.0, 1.14.0, 2.3.0, 2.4.0, 2.9.0, 2.11.0, 2.15.0]
     properties:
       layer: true
@@ -63,9 +68,10 @@ ops:
       needs_bias: true
       fuses_activation: true
       weighted: true
-      int4_obstacle: >-
-        "its kernel has no blocks; `block_size: none` gives int4 by channel" if block() != none
-        else none if runs_on([2, 17, 0]) else "int4 weights need runtime 2.17"
+      int4_obstacle:
+        - when: block() != none
+          value: '"its kernel has no blocks; `block_size: none` gives int4 by channel"'
+        - {when: "not runs_on([2, 17, 0])", value: '"int4 weights need runtime 2.17"'}
     examples:
       - let: &image {x: "input([1, 6, 6, 4])"}
         graph: &convolution
@@ -94,9 +100,14 @@ ops:
       b: layer_bias(x, w, reads_int32=false)
       y: accumulated(x, w)
     check: *has_weights
-    version: >-
-      7 if w.dtype == int4 else (4 if w.format.axis == none else 6) if is_hybrid(x, w)
-      else by_type(x, 3, 5) or (2 if max(root.dilation_h_factor, root.dilation_w_factor) > 1 else 1)
+    version:
+      - {when: w.dtype == int4, value: 7}
+      - {when: "is_hybrid(x, w) and w.format.axis != none", value: 6}
+      - {when: "is_hybrid(x, w)", value: 4}
+      - {when: x.dtype == int16, value: 5}
+      - {when: x.dtype == int8, value: 3}
+      - {when: "max(root.dilation_h_factor, root.dilation_w_factor) > 1", value: 2}
+      - value: 1
     releases: [1.5.0, 1.12.0, 1.14.0, 2.2.0, 2.3.0, 2.3.0, 2.11.0]
     properties:
       layer: true
@@ -125,15 +136,20 @@ ops:
     options:
       quantized_bias_type: declared_bias_type(f_b)
       asymmetric_quantize_inputs: f_x == none
-    # No version marks blocks. 14 is the first whose every release reads them.
-    version: >-
-      14 if w.dtype == int2 or (w.format != none and w.format.block != none)
-      else 13 if x.dtype == int16 and w.dtype == int4
-      else 12 if is_hybrid(x, w) and w.format.axis != none
-      else 11 if root.quantized_bias_type == INT32 else 10 if w.dtype == int4
-      else 9 if is_hybrid(x, w) and root.asymmetric_quantize_inputs else 8 if w.is_sparse
-      else 7 if x.dtype == int16 else 6 if len(root.inputs) == 2 else 5 if root.keep_num_dims
-      else 3 if is_hybrid(x, w) else by_type(x, 4)
+    # Blocks have no version of their own. Every release that has version 14 reads them.
+    version:
+      - {when: w.dtype == int2 or (w.format != none and w.format.block != none), value: 14}
+      - {when: x.dtype == int16 and w.dtype == int4, value: 13}
+      - {when: "is_hybrid(x, w) and w.format.axis != none", value: 12}
+      - {when: root.quantized_bias_type == INT32, value: 11}
+      - {when: w.dtype == int4, value: 10}
+      - {when: "is_hybrid(x, w) and root.asymmetric_quantize_inputs", value: 9}
+      - {when: w.is_sparse, value: 8}
+      - {when: x.dtype == int16, value: 7}
+      - {when: len(root.inputs) == 2, value: 6}
+      - {when: root.keep_num_dims, value: 5}
+      - {when: "is_hybrid(x, w)", value: 3}
+      - value: by_type(x, 4)
     releases: [1.5.0, 1.10.0, 1.14.0, 1.14.0, 2.0.0, 2.1.0, 2.3.0, 2.3.0, 2.3.0, 2.11.0, 2.15.0,
                2.17.0, 2.18.0, 2.21.0]
     properties:
@@ -175,9 +191,12 @@ ops:
       y: accumulated(x, w)
     check: *has_weights
     options: {quantized_bias_type: declared_bias_type(f_b)}
-    version: >-
-      5 if root.quantized_bias_type == INT32 else 4 if root.fused_activation_function != NONE
-      else 3 if b != none else 2 if w.format != none else 1
+    version:
+      - {when: root.quantized_bias_type == INT32, value: 5}
+      - {when: root.fused_activation_function != NONE, value: 4}
+      - {when: b != none, value: 3}
+      - {when: w.format != none, value: 2}
+      - value: 1
     releases: [1.9.0, 2.2.0, 2.3.0, 2.13.0, 2.15.0]
     properties:
       layer: true

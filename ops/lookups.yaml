@@ -1,5 +1,8 @@
 # Operators that copy rows out of a table.
 
+version: 2
+export: [reads_row_scales]
+
 functions:
   # An integer result is a copy of the table's bytes, so the two share one format.
   table(t, p):
@@ -20,10 +23,11 @@ ops:
   - op: y @ EMBEDDING_LOOKUP(ids, w)
     precisions: [a8w8, a16w8, afw8, afw4]
     ports: {w: table, y: looked_up(w)}
-    # No version marks blocks. This is the first whose every release reads them.
-    version: >-
-      none if w.format == none else 5 if w.dtype == int2 or w.format.block != none
-      else 4 if w.dtype == int4 or w.format.axis != none else none
+    # Blocks have no version of their own. Every release that has version 5 reads them.
+    version:
+      - {when: w.format == none, value: none}
+      - {when: w.dtype == int2 or w.format.block != none, value: 5}
+      - {when: w.dtype == int4 or w.format.axis != none, value: 4}
     releases: [1.13.0, 1.14.0, 1.14.0, 2.18.0, 2.21.0]
     properties:
       moves: "[w]"

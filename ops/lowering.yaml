@@ -1,7 +1,14 @@
 # An entry lowers to `restore(admit(OP(cast(x, f_x), ...) like y as f_y))`.
 
+version: 2
+export: [cast, restore, admit]
+
 settings:
-  runtime: none  # The oldest release that must run the result, such as [2, 13, 0].
+  runtime:
+    type: list of integer or none
+    default: none
+    scope: run
+    about: The oldest LiteRT release that must run the result, such as [2, 13, 0].
 
 functions:
   cast(t, f): t if t == none or f == none else QUANTIZE(t) as f

@@ -1,5 +1,7 @@
 # Mathematical functions of one tensor.
 
+version: 2
+
 functions:
   # The roots fail as they run on an integer below the zero point. This int8 format has none.
   non_negative(t, p):

@@ -1,8 +1,11 @@
 # Operators that surround a tensor's values with others.
 
+version: 2
+export: [padded]
+
 functions:
-  # The operand's format if it holds the fill, or if the fill may saturate: it stands for
-  # infinity, or only ever loses to a maximum.
+  # The operand's format, if that holds the fill value or if clipping the fill does no harm. It
+  # does none where the fill stands for infinity, or is a low value that only maximums read.
   padded(t, p):
     - let:
         f: incoming(t, p)

@@ -1,8 +1,10 @@
 # Pooling and resizing: each result comes from a neighbourhood in one channel.
 
+version: 2
+
 functions:
-  # The integer kernel steps from `n` places to `m` in 1024ths. It must end inside the operand, and
-  # within a 32nd of the right place.
+  # To resize an axis from `n` to `m`, the integer kernel rounds its step to 1024ths of a pixel.
+  # Its last sample must lie inside the operand, and within a 32nd of a pixel of the right place.
   samples_well(n, m):
     - let:
         ends: 1 if root.align_corners and m > 1 else 0
@@ -42,7 +44,10 @@ ops:
     check:
       - that: compat or all([samples_well(x.shape[i], y.shape[i]) for i in [1, 2]])
         skip: without XNNPACK, its integer kernel would sample the wrong places
-    version: 4 if x.dtype == int16 else 3 if root.half_pixel_centers else by_type(x, 2)
+    version:
+      - {when: x.dtype == int16, value: 4}
+      - {when: root.half_pixel_centers, value: 3}
+      - value: by_type(x, 2)
     releases: [1.7.0, 1.14.0, 2.2.0, 2.5.0]
     properties: {commutes_with_scale: "[x, y]"}
     examples:
@@ -53,9 +58,10 @@ ops:
 
   - op: y @ RESIZE_NEAREST_NEIGHBOR(x, size)
     ports: {x: incoming, y: same_scale(x)}
-    version: >-
-      4 if x.dtype == int16 else 3 if root.half_pixel_centers or root.align_corners
-      else by_type(x, 2)
+    version:
+      - {when: x.dtype == int16, value: 4}
+      - {when: root.half_pixel_centers or root.align_corners, value: 3}
+      - value: by_type(x, 2)
     releases: [1.13.1, 1.14.0, 2.3.0, 2.4.0]
     properties: {moves: "[x]", commutes_with_scale: "[x, y]"}
     examples: RESIZE_NEAREST_NEIGHBOR(input([1, 2, 2, 2]), [4, 4]) like [1, 4, 4, 2]

@@ -1,8 +1,16 @@
 # Operators that keep state in variable tensors, which their kernels overwrite in place.
 
+version: 2
+
 properties:
-  recurrent: false  # It has weights and state.
-  scaled_intermediates: 0  # How many its integer kernel takes scales from.
+  recurrent:
+    type: flag
+    default: false
+    about: It has weights, and keeps state from one step to the next.
+  scaled_intermediates:
+    type: integer
+    default: 0
+    about: How many intermediate tensors its integer kernel takes scales from.
 
 functions:
   # Roles. Every kernel here reads one scale for a weight tensor, and gives zeros for more.
@@ -24,7 +32,8 @@ functions:
   gate_bias(t, p, fx, fw, fnorm):
     offset(t, p, fx, fw) if fnorm == none else offset(t, p, fnorm, format(int16, 2 ** -10))
 
-  # State has no conversion before it: `fold` changes the variable's own type.
+  # The kernel writes to its state, so no QUANTIZE may stand before it. The `fold` phase changes
+  # the variable's own type.
   state(t, p, f):
     - {when: p.activation == float32, value: none}
     - {when: t.is_variable and t.uses == 1, value: f}
@@ -35,7 +44,7 @@ functions:
   fed_back(t, p):
     calibrated(t, p) if on_grid(t, p.activation) else spanning([t, root.h], p)
 
-  # The kernel shifts the cell, so its scale is a power of two. Its tanh ends at 2^6.
+  # The kernel shifts the cell, so its scale is a power of two. Its tanh takes values up to 2^6.
   cell_state(t, p):
     - {when: p.activation == float32, value: none}
     - let: {bits: "ceil(log2(max(absmax(range_of(t)), 1)))"}
@@ -44,7 +53,7 @@ functions:
     - skip: its cell state passes 64, which is all that the integer kernel holds
 
   # Without a projection, the kernel copies the hidden integers to the result. With one, it gets
-  # the sign of their zero point wrong, so they have none.
+  # the sign of their zero point wrong, so they are symmetric.
   hidden(t, p):
     - {when: p.activation == float32, value: none}
     - {when: compat, value: "calibrated(root.intermediates[4], p)"}
@@ -63,22 +72,26 @@ functions:
     - let:
         ts: root.intermediates
         norms: [root.n_i, root.n_f, root.n_c, root.n_o]
-        gates: "[gate(t, norm) for t, norm in zip(slice(ts, 0, 4), norms)]"
+        gates: "[gate(t, norm) for t, norm in zip(ts[:4], norms)]"
       value: "[retyped(t, f) for t, f in zip(ts, [*gates, hidden(ts[4], precision)])]"
 
-  # The versions of a hybrid kernel: before and since it could quantize inputs asymmetrically.
+  # A hybrid kernel needs the version `new` to quantize its inputs asymmetrically, else `old`.
   hybrid_version(x, w, old, new):
-    none if x.format != none or w.format == none
-    else new if root.asymmetric_quantize_inputs else old
+    - {when: x.format != none or w.format == none, value: none}
+    - value: new if root.asymmetric_quantize_inputs else old
 
-  # Of a bidirectional LSTM's operands, the weights.
+  # Quantizes a bidirectional LSTM's weights: its matrices, and the peepholes at these places.
   either_direction(t, p):
     - {when: t == none or t.is_variable, value: none}
     - {when: "t.rank == 2 or t in root.inputs[[9, 10, 11, 26, 27, 28]]", value: "matrix(t, p)"}
     - value: none
 
 settings:
-  compat: false  # Take the detours of the C++ quantizer, so that every integer matches.
+  compat:
+    type: flag
+    default: false
+    scope: run
+    about: Choose formats as TensorFlow Lite's C++ quantizer does, so that every integer matches.
 
 ops:
   # By gate (input, forget, cell, output): weights, recurrent weights, peepholes and biases. Then
@@ -230,7 +243,8 @@ ops:
         BIDIRECTIONAL_SEQUENCE_RNN(input([2, 5, 4]), *sides[0], *sides[1], none, none, none,
                                    fused_activation_function=TANH, results=2)
 
-  # Each direction has an LSTM's 17 operands. Four states and an auxiliary input's follow.
+  # Each direction has an LSTM's 17 operands. Then come four states, and an auxiliary input with
+  # its weights.
   - op: (*ys) @ BIDIRECTIONAL_SEQUENCE_LSTM(x, *operands)
     precisions: [afw8]
     reason: *hybrid_only

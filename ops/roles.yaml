@@ -1,14 +1,39 @@
 # A role gives a port's format, or none to leave the port as it is. The lowering supplies the
 # first two arguments, tensor and precision. In an entry, a port's name stands for its format.
 
+version: 2
+export:
+  [incoming, calibrated, calibrated_above, accumulated, same_scale, restricted, per_axis,
+   per_tensor, bias, within_use, on_grid, no_finer_than]
+
 settings:
-  per_channel: true  # A weight scale for each output channel, where the kernel allows it.
-  bias_type: none  # By default, the precision's.
-  headroom: 1  # int16 has steps to spare, so it may span this many times what calibration saw.
+  per_channel:
+    type: flag
+    default: true
+    scope: operator
+    about: Give weights a scale for each output channel, where the kernel allows it.
+  bias_type:
+    type: type or none
+    values: [int32, int64]
+    default: none
+    scope: operator
+    about: The type of a layer's bias. With none, the precision decides.
+  headroom:
+    type: number
+    above: 0
+    default: 1
+    scope: operator
+    about: An int16 activation spans this many times the range that calibration saw.
 
 marks:
-  grid: none  # A format that the values already lie on, from training or from rounding.
-  useful: none  # [low, high]: no reader can tell a value beyond either end from that end.
+  grid:
+    type: format or none
+    default: none
+    about: A format that holds the tensor's values exactly, from training or from rounding.
+  useful:
+    type: list of number or none
+    default: none
+    about: A low and a high bound. No reader can tell a value beyond a bound from that bound.
 
 functions:
   # Whatever format the operand arrives in.

@@ -1,5 +1,7 @@
 # Operators that rearrange or repeat one tensor's values.
 
+version: 2
+
 ops:
   - op: y @ RESHAPE(x, shape?)
     ports: {x: incoming, y: same_scale(x)}
@@ -21,9 +23,12 @@ ops:
 
   - op: y @ TRANSPOSE(x, order)
     ports: {x: incoming, y: same_scale(x)}
-    version: >-
-      8 if x.rank > 6 else 6 if x.rank == 6 else 5 if x.dtype == int16 else 4 if x.rank == 5
-      else by_type(x, 2)
+    version:
+      - {when: x.rank > 6, value: 8}
+      - {when: x.rank == 6, value: 6}
+      - {when: x.dtype == int16, value: 5}
+      - {when: x.rank == 5, value: 4}
+      - value: by_type(x, 2)
     releases: [1.6.0, 1.14.0, 1.15.0, 2.3.0, 2.4.0, 2.12.0, 2.14.4, 2.22.0, 2.23.0]
     properties:
       moves: "[x]"
@@ -87,7 +92,10 @@ ops:
 
   - op: y @ BATCH_TO_SPACE_ND(x, block, crops)
     ports: {x: incoming, y: same_scale(x)}
-    version: 4 if x.dtype == int16 else 3 if x.rank != 4 else by_type(x, 2)
+    version:
+      - {when: x.dtype == int16, value: 4}
+      - {when: x.rank != 4, value: 3}
+      - value: by_type(x, 2)
     releases: [1.6.0, 1.14.0, 2.3.0, 2.12.0]
     properties: {moves: "[x]", commutes_with_scale: "[x, y]"}
     examples: BATCH_TO_SPACE_ND(input([4, 2, 2, 1]), [2, 2], [[0, 0], [0, 1]]) like [1, 4, 3, 1]
@@ -95,7 +103,10 @@ ops:
   - op: y @ SPACE_TO_BATCH_ND(x, block, paddings)
     # TFLite Micro pads with the integer 0.
     ports: {x: centred if micro_kernels else incoming, y: same_scale(x)}
-    version: 4 if x.dtype == int16 else 3 if x.rank != 4 else by_type(x, 2)
+    version:
+      - {when: x.dtype == int16, value: 4}
+      - {when: x.rank != 4, value: 3}
+      - value: by_type(x, 2)
     releases: [1.6.0, 1.14.0, 2.3.0, 2.12.0]
     properties: {moves: "[x]", commutes_with_scale: "[x, y]"}
     examples: >-

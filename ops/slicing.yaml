@@ -1,5 +1,7 @@
 # Operators that join tensors, or take them apart.
 
+version: 2
+
 ops:
   - op: y @ CONCATENATION(*xs)
     ports: {y: calibrated, xs: same_scale(y)}
@@ -50,9 +52,11 @@ ops:
 
   - op: y @ STRIDED_SLICE(x, begin, end, strides)
     ports: {x: incoming, y: same_scale(x)}
-    version: >-
-      8 if root.offset else 6 if root.ellipsis_mask or root.new_axis_mask else 4 if x.rank > 4
-      else by_type(x, 2)
+    version:
+      - {when: root.offset, value: 8}
+      - {when: root.ellipsis_mask != 0 or root.new_axis_mask != 0, value: 6}
+      - {when: x.rank > 4, value: 4}
+      - value: by_type(x, 2)
     releases: [1.6.0, 1.14.0, 2.1.0, 2.2.0, 2.5.0, 2.6.0, 2.14.0, 2.14.0]
     properties:
       moves: "[x]"

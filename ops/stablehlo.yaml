@@ -1,5 +1,7 @@
 # The StableHLO operators that LiteRT runs on narrow integers. None of them reads a scale.
 
+version: 2
+
 ops:
   - op: y @ STABLEHLO_MAXIMUM(a, b)
     commutative: true

@@ -1,5 +1,7 @@
 # Operators whose kernels take narrow integers but ignore their scales.
 
+version: 2
+
 ops:
   - op: y @ CAST(x)
     quantizable: false

@@ -1,14 +1,20 @@
 # Resource variables. Each holds bytes, so all its reads and writes, in every subgraph, must agree.
 
+version: 2
+export: [accesses, is_traceable]
+
 properties:
-  stored: none  # The tensor that it reads from, or writes to, the variable `handle`.
+  stored:
+    type: tensor or none
+    default: none
+    about: The tensor that it reads from, or writes to, the variable `handle`.
 
 functions:
-  # Whatever uses the root's variable.
+  # The operators, in every subgraph, that use the root's variable.
   accesses(): flatten(namesakes(root.handle.op).handle.readers)
   is_traceable(): root.handle.op.kind == VAR_HANDLE and all(accesses().stored)
 
-  # The first access to be lowered chooses for them all.
+  # The first read or write to be lowered chooses the format, and the others take it.
   held(t, p):
     - when: not is_traceable()
       skip: its variable is passed to or from a subgraph

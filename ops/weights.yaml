@@ -1,5 +1,9 @@
 # Weights beside float activations: their precisions, settings and roles.
 
+version: 2
+export:
+  [weights_of, float_weights, runs_on, block, weights, has_layout, stretches, obstacle_to_blocks]
+
 precisions:
   afw4: {activation: float32, weight: int4}  # Like afw8, with a scale for each block of a row.
   # The float kernel, with DEQUANTIZE before its weights. These need no entry.
@@ -8,20 +12,44 @@ precisions:
   w4: {activation: float32, weight: int4, dequantized: true}
 
 settings:
-  weight_bits: none  # 4, 8 or 16, in place of the recipe's.
-  block_size: 32  # Weights that share a scale in afw4; none for a whole channel.
-  least_constant: 256  # Constants of fewer values, other than a layer's weights, stay float32.
+  weight_bits:
+    type: integer or none
+    values: [4, 8, 16]
+    default: none
+    scope: operator
+    about: The bits of each weight. With none, the recipe decides.
+  block_size:
+    type: integer or none
+    default: 32
+    scope: operator
+    about: How many int4 weights share a scale. With none, a whole channel does.
+  least_constant:
+    type: number
+    least: 0
+    default: 256
+    scope: operator
+    about: Constants of fewer values, other than a layer's weights, stay float32.
 
 properties:
-  # Its constant operands of two or more axes are weights, with channels along `output_axis`.
-  weighted: false
-  # Why its afw4 kernel would refuse or misread these weights, if it would.
-  int4_obstacle: none
-  # The same for afw8.
-  int8_obstacle: none
+  weighted:
+    type: flag
+    default: false
+    about: Its constant operands of two or more axes are weights, with channels along `output_axis`.
+  # These are two because rules ask about each kernel in turn, whatever the precision is by then.
+  int4_obstacle:
+    type: text or none
+    default: none
+    about: Why its afw4 kernel would refuse or misread these weights, if it would.
+  int8_obstacle:
+    type: text or none
+    default: none
+    about: Why its afw8 kernel would refuse or misread these weights, if it would.
 
 marks:
-  rounded: none  # The integers that were chosen for these weights, as a constant.
+  rounded:
+    type: tensor or none
+    default: none
+    about: The integers that were chosen for these weights, as a constant.
 
 functions:
   weights_of(op): "[t for t in flatten(op.inputs) if t.const and t.rank > 1 and t.size > 0]"
@@ -29,7 +57,7 @@ functions:
   runs_on(release): runtime == none or runtime >= release
   block(): block_size if per_channel and not precision.dequantized else none
 
-  # A role. It has a scale for each index of `axis` if the settings allow, and one if that is none.
+  # A role: a scale for each index of `axis`. If `axis` is none or `per_channel` is off, one scale.
   weights(t, p, axis, fx=none):
     - when: p.activation != float32 or not t.const
       value: per_axis(t, p, axis, fx)
@@ -50,12 +78,13 @@ functions:
     f != none and f.dtype == p.weight and all(f.zero == 0) and f.axis in [none, axis]
     and f.block == (block() if p == afw4 else none)
 
-  # Multiples of the scale that clips nothing. The largest of few values is seldom worth clipping.
+  # The int4 scales to try, as multiples of the one that clips nothing. A block has few values, so
+  # clipping its largest seldom pays.
   stretches():
     - {when: block() == none, value: "[0.5, 0.6, 0.7, 0.78, 0.86, 0.93, 1, 1.07]"}
     - value: "[0.94, 0.97, 1, 1.03, 1.06, 1.09, 1.12, 1.15]"
 
-  # What every kernel with blocks asks of a matrix.
+  # Why no kernel could read this matrix in blocks, or none.
   obstacle_to_blocks(w):
     - {when: block() == none, value: none}
     - when: block_size < 2 or block_size % 2 != 0 or w.shape[-1] % block_size != 0

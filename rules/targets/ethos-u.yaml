@@ -1,38 +1,18 @@
-# What TFLite Micro runs, and what Vela puts on the NPU whatever its shape. Vela fails on an int16
-# PRELU. tests/ops/test_targets.py holds each claim against the two.
+# tests/ops/test_targets.py holds each claim against Vela and TFLite Micro.
+
+version: 2
 
 targets:
   - target: ethos-u
     about: Arm Ethos-U55 and U65 through Vela, with TFLite Micro for what stays on the CPU
+    extends: micro
     verify: [vela, cpu]
-    settings: {micro_kernels: true, avoid_float: true}
+    # TFLite Micro has no kernel for these, but Vela puts them on the NPU whatever their shape.
     supports:
-      a8w8:
-        [ABS, ADD, ARG_MAX, ARG_MIN, ASSIGN_VARIABLE, AVERAGE_POOL_2D, BATCH_MATMUL,
-         BATCH_TO_SPACE_ND, BROADCAST_TO, CALL_ONCE, CONCATENATION, CONV_2D, DEPTHWISE_CONV_2D,
-         DEPTH_TO_SPACE, DEQUANTIZE, DIV, DYNAMIC_UPDATE_SLICE, ELU, EMBEDDING_LOOKUP, EQUAL, EXP,
-         EXPAND_DIMS, FILL, FULLY_CONNECTED, GATHER, GATHER_ND, GELU, GREATER, GREATER_EQUAL,
-         HARD_SWISH, IF, L2_NORMALIZATION, LEAKY_RELU, LESS, LESS_EQUAL, LOG, LOGISTIC, LOG_SOFTMAX,
-         MAXIMUM, MAX_POOL_2D, MEAN, MINIMUM, MIRROR_PAD, MUL, NOT_EQUAL, PACK, PAD, PADV2, PRELU,
-         QUANTIZE, READ_VARIABLE, REDUCE_MAX, REDUCE_MIN, RELU, RELU6, RELU_0_TO_1, RELU_N1_TO_1,
-         RESHAPE, RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR, REVERSE_V2, RSQRT, SELECT_V2, SHAPE,
-         SLICE, SOFTMAX, SPACE_TO_BATCH_ND, SPACE_TO_DEPTH, SPLIT, SPLIT_V, SQUARED_DIFFERENCE,
-         SQUEEZE, STRIDED_SLICE, SUB, SUM, SVDF, TANH, TILE, TRANSPOSE, TRANSPOSE_CONV,
-         UNIDIRECTIONAL_SEQUENCE_LSTM, UNPACK, VAR_HANDLE, WHILE]
-      a16w8:
-        [ABS, ADD, ASSIGN_VARIABLE, AVERAGE_POOL_2D, BATCH_MATMUL, BROADCAST_TO, CALL_ONCE,
-         CONCATENATION, CONV_2D, DEPTHWISE_CONV_2D, DEQUANTIZE, DYNAMIC_UPDATE_SLICE, EXP,
-         EXPAND_DIMS, FULLY_CONNECTED, IF, LEAKY_RELU, LOG, LOGISTIC, MAXIMUM, MAX_POOL_2D, MEAN,
-         MINIMUM, MIRROR_PAD, MUL, PACK, PAD, PADV2, QUANTIZE, READ_VARIABLE, REDUCE_MAX,
-         REDUCE_MIN, RELU, RELU6, RESHAPE, RESIZE_NEAREST_NEIGHBOR, REVERSE_V2, RSQRT, SELECT_V2,
-         SHAPE, SLICE, SOFTMAX, SPLIT, SPLIT_V, SQUEEZE, STRIDED_SLICE, SUB, SUM, TANH, TILE,
-         TRANSPOSE, TRANSPOSE_CONV, UNPACK, VAR_HANDLE, WHILE]
-      afw8: [EMBEDDING_LOOKUP]
+      a8w8: [EXP, GELU, LOG, RELU_0_TO_1, RELU_N1_TO_1, TILE]
+      a16w8: [EXP, LOG, MIRROR_PAD, REDUCE_MAX, REDUCE_MIN, TILE]
+    lacks: {a16w8: [PRELU]}  # Vela fails on it.
     check:
-      DEPTHWISE_CONV_2D: &wide_bias
-        - that: f_b == none or f_x.dtype == int8 or f_b.dtype == int64
-          skip: TFLite Micro misreads an int32 bias beside int16 activations
-      TRANSPOSE_CONV: *wide_bias
       SUM:
         - that: x.size <= y.size * 2 ** 16
           skip: Vela fails on a sum of more than 65,536 values

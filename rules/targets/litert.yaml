@@ -1,5 +1,6 @@
+version: 2
+
 targets:
   - target: litert
     about: LiteRT on phones and desktops, with or without XNNPACK
-    default: true
     verify: [xnnpack, cpu]

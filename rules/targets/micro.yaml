@@ -1,5 +1,7 @@
 # tests/ops/test_targets.py holds each claim against the interpreter.
 
+version: 2
+
 targets:
   - target: micro
     about: TFLite Micro on microcontrollers, with its reference kernels
