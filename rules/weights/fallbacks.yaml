@@ -16,8 +16,6 @@ rules:
     match: weighted()
     when: weight_bits != none and precision != float
     check:
-      - that: weight_bits in [4, 8, 16]
-        error: weight_bits is {weight_bits}; choose 4, 8 or 16
       - that: is_compressed() or weight_bits == 8
         error: >-
           beside integer activations weights have 8 bits, not {weight_bits};
