@@ -40,15 +40,6 @@ functions:
       value: range and spread(range, dtype)
 
 rules:
-  - rule: refuse_unknown_port_type
-    phase: select
-    enabled: input_type != none or output_type != none
-    optional: true
-    match: INPUT|OUTPUT(*_, **_)
-    check:
-      - that: asked_type(root) in [none, float32, int8, uint8, int16]
-        error: its type cannot be {asked_type(root)}; choose float32, int8, uint8 or int16
-
   # The input arrives in the type asked for, and is converted to the one that its readers expect.
   - rule: retype_input
     phase: lower

@@ -33,7 +33,7 @@ class LayerMerger:
                 rules.targets[name] = inherited(rules.targets[name], rules.targets, bases)
         self._choose_defaults(files)
         for file in files:
-            rules.renamed |= {str(old): news for old, news in file.renamed.items()}
+            rules.renamed |= file.renamed
             if file.version_1:
                 self._mistakes += rules.functions.open_to_version_1(file.version_1.functions)
                 rules.offered |= set(file.version_1.offered)
