@@ -28,6 +28,7 @@ $(BIN)/python:
 
 .venv/installed-test: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[test,micro,ethos-u]'
+	$(BIN)/python -m compileall -q engine # Many tests start Python anew, which may not cache bytecode.
 	@touch $@
 
 .venv/installed-lint: pyproject.toml | $(BIN)/python

@@ -60,7 +60,7 @@ if TYPE_CHECKING:
     from .review.comparison import Comparison
     from .review.diff import Change, diff
     from .review.show import show
-    from .runtime.comparison import OutputScore
+    from .runtime.scoring import OutputScore
 else:
     # Imported on first use: `--help` and the runtime's child process need none of them.
     _HOMES = {
@@ -79,7 +79,7 @@ else:
         "pipeline.summary": ["Summary"],
         "authoring.examples.run": ["ExampleResult", "run_examples"],
         "pipeline.tuning.tune": ["tune"],
-        "runtime.comparison": ["OutputScore"],
+        "runtime.scoring": ["OutputScore"],
         "data.images": ["ImageOptions"],
     }
 

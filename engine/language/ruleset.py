@@ -33,7 +33,9 @@ class RuleSet:
     overrides: dict[str, Code] = field(default_factory=dict)
     # Names under `disable`. Those of generated rules take effect when an entry is expanded.
     disabled: dict[str, Text] = field(default_factory=dict)
-    renamed: dict[Text, list[Text]] = field(default_factory=dict)  # Old rules, and their successors.
+    renamed: dict[Text, list[Text]] = field(
+        default_factory=dict
+    )  # Old rules, and their successors.
     offered: set[str] = field(default_factory=set)  # Functions that version 1 may freely replace.
     standard: Position | None = None  # Where the built-in rules, or a copy, say what they owe.
     warnings: list[str] = field(default_factory=list)

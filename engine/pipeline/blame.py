@@ -7,7 +7,7 @@ from ..ir.model import Model
 from ..ir.names import short_name
 from ..language.contract import PRECISION
 from ..rewrite.catalogue import is_integer
-from ..runtime.comparison import Score
+from ..runtime.scoring import Score
 from .job import Job
 from .wording import decibels
 

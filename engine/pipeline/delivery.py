@@ -9,7 +9,7 @@ from ..ir.names import short_name
 from ..language.contract import ALLOW_FLOAT, PRECISION
 from ..rewrite.catalogue import is_integer
 from ..rewrite.values import show
-from ..runtime.comparison import Score
+from ..runtime.scoring import Score
 from ..runtime.verification import Verdict, check_runs
 from ..tflite.writer import write
 from .blame import POOR_DB, poor_result

@@ -18,8 +18,8 @@ from ..rewrite.builtins.lists import glob
 from ..rewrite.checking.loading import load_program
 from ..rewrite.compiling.program import Program
 from ..rewrite.frame import Context
-from ..runtime.comparison import Reference
 from ..runtime.runner import RunError, Runner
+from ..runtime.scoring import Reference
 from ..runtime.staging import working_copy
 from ..tflite.reader import read
 from .configuration import Configuration, configure

@@ -5,8 +5,8 @@ from math import inf, log10
 
 from ..errors import ModelError
 from ..ir.model import Model
-from ..runtime.comparison import Reference, Score
 from ..runtime.runner import Runner
+from ..runtime.scoring import Reference, Score
 from ..runtime.staging import working_copy
 
 

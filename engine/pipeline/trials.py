@@ -8,7 +8,7 @@ from ..language.phases import Phase
 from ..language.schema import Trial
 from ..rewrite.applying.driver import Observer
 from ..rewrite.values import truth
-from ..runtime.comparison import Score
+from ..runtime.scoring import Score
 from .configuration import Configuration, Settings
 from .job import Job
 from .judging import Judge, merit

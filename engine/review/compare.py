@@ -13,8 +13,8 @@ from ..pipeline.computation import Mode
 from ..pipeline.layer_errors import Layer, compare_layers, culprits, worst_first
 from ..pipeline.model_sources import ModelSource, PathLike, as_file, paths_among, source_of
 from ..pipeline.saving import check_output, replacing
-from ..runtime.comparison import Reference
 from ..runtime.runner import Progress, Runner
+from ..runtime.scoring import Reference
 from ..runtime.staging import growth, on_either_engine
 from ..tflite.reader import read
 from .comparison import Comparison

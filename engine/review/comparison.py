@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..pipeline.layer_errors import Layer
-from ..runtime.comparison import OutputScore
+from ..runtime.scoring import OutputScore
 
 
 @dataclass(frozen=True, kw_only=True)

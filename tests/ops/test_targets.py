@@ -7,7 +7,7 @@ import pytest
 
 from qrewrite.authoring.examples.building import saved
 from qrewrite.data.samples import load_samples
-from qrewrite.runtime.comparison import Reference
+from qrewrite.runtime.scoring import Reference
 from qrewrite.runtime.verification import check_runs
 from qrewrite.tflite.reader import read
 from support.applying import applied

@@ -10,14 +10,14 @@ import pytest
 
 from qrewrite.data.samples import load_samples
 from qrewrite.errors import ModelError, RequestError
-from qrewrite.runtime.comparison import outputs
 from qrewrite.runtime.runner import Runner
+from qrewrite.runtime.scoring import outputs
 from support import tiny
 
 ENDLESS_SCRIPT = """
 import sys
 from pathlib import Path
-from qrewrite.runtime.comparison import outputs
+from qrewrite.runtime.scoring import outputs
 from qrewrite.runtime.runner import Runner
 from qrewrite.data.samples import load_samples
 from qrewrite.tflite.reader import read

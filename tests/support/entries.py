@@ -6,7 +6,7 @@ from qrewrite.authoring.examples.building import build, saved
 from qrewrite.pipeline.configuration import configure
 from qrewrite.pipeline.measuring import Measurer
 from qrewrite.pipeline.phases import Pipeline
-from qrewrite.runtime.comparison import Reference
+from qrewrite.runtime.scoring import Reference
 
 from .examples import builtin, runner
 

@@ -14,7 +14,7 @@ from qrewrite.language.phases import Phase
 from qrewrite.pipeline.configuration import configure
 from qrewrite.pipeline.measuring import Measurer
 from qrewrite.pipeline.phases import Pipeline
-from qrewrite.runtime.comparison import outputs
+from qrewrite.runtime.scoring import outputs
 from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 

@@ -25,8 +25,8 @@ from ...rewrite.compiling.expressions import compile_code, variable
 from ...rewrite.compiling.program import Program
 from ...rewrite.frame import Callee, Context, Evaluate, Frame, Scope
 from ...rewrite.values import Miss, Value, tensor
-from ...runtime.comparison import outputs
 from ...runtime.runner import Runner
+from ...runtime.scoring import outputs
 from ...tflite.reader import read
 from ...tflite.writer import to_bytes
 from .tensor_functions import SAMPLES, Leaves

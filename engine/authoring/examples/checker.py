@@ -18,8 +18,8 @@ from ...pipeline.phases import Outcome, Pipeline
 from ...rewrite.catalogue import is_integer
 from ...rewrite.compiling.program import Program
 from ...rewrite.frame import Context
-from ...runtime.comparison import Reference
 from ...runtime.runner import Runner
+from ...runtime.scoring import Reference
 from ...runtime.verification import check_runs
 from .building import build, saved
 from .conditions import Misses

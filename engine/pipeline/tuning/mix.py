@@ -15,7 +15,7 @@ from ...language.contract import (
 )
 from ...language.phases import Phase
 from ...rewrite.catalogue import is_integer
-from ...runtime.comparison import Score
+from ...runtime.scoring import Score
 from ..configuration import Settings
 from ..job import Job
 from ..judging import Judge, noise
