@@ -13,11 +13,12 @@ from ...numerics.format import Array, Format, Range
 from ...numerics.histogram import Bins
 from ...numerics.moments import SecondMoments
 from ..values import Value, array, items, tensor
+from .annotations import DType, Numbers
 from .registry import builtin
 
 
 @builtin
-def scaled(values: Value, factors: Value, axis: int) -> Tensor:
+def scaled(values: Numbers, factors: Numbers, axis: int) -> Tensor:
     """A float constant times a factor for each index of `axis`, computed only as it is read."""
     source = tensor(values)
     data, rank = source.data, len(source.shape)
@@ -31,7 +32,7 @@ def scaled(values: Value, factors: Value, axis: int) -> Tensor:
 
 @builtin
 def equalizing_gains(
-    peaks: Value, weights: Value, strength: float, ceilings: Value = None
+    peaks: Numbers, weights: Numbers, strength: float, ceilings: Numbers = None
 ) -> Value:
     """Factors by channel that trade the spread of some tensors against that of their readers."""
     tensors, readers = ([array(each) for each in items(side)] for side in (peaks, weights))
@@ -39,7 +40,7 @@ def equalizing_gains(
 
 
 @builtin
-def least_error_range(bins: Bins, within: Value, dtype: str, caution: float = 1.0) -> Range:
+def least_error_range(bins: Bins, within: Numbers, dtype: DType, caution: float = 1.0) -> Range:
     """The part of a range that quantizes a histogram's values with the least squared error."""
     return clipping.least_error_range(bins, Range(*within), 2 ** bits(dtype), caution)
 
@@ -63,13 +64,13 @@ def round_compensating(
 
 
 @builtin
-def mean_result(weights: Value, axis: int, inputs: SecondMoments) -> Value:
+def mean_result(weights: Numbers, axis: int, inputs: SecondMoments) -> Numbers:
     """What weights make of the mean input, for each output channel along `axis`."""
     return (_rows(array(weights), axis, inputs) @ inputs.mean[..., None]).reshape(-1)
 
 
 @builtin
-def snapped(values: Value, format: Format) -> Value:
+def snapped(values: Numbers, format: Format) -> Numbers:
     """The nearest real values that a format can hold."""
     return dequantize(quantize(array(values), format), format)
 

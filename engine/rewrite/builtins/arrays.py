@@ -9,11 +9,12 @@ from ...ir.graph import Tensor
 from ...numerics.codec import round_away
 from ...numerics.dtypes import numpy_type
 from ..values import Value, array, broadcasting, check_size, items, plain
+from .annotations import DType, Numbers
 from .registry import builtin
 
 
 def _elementwise(name: str, function: Callable[..., Value], about: str) -> None:
-    def apply(x: Value) -> Value:
+    def apply(x: Numbers) -> Numbers:
         return function(array(x))
 
     apply.__name__, apply.__doc__ = name, f"{about}, element by element."
@@ -31,7 +32,7 @@ _elementwise("is_finite", np.isfinite, "Whether a value is neither infinite nor 
 
 
 @builtin
-def min_(*values: Value, axis: Value = None) -> Value:
+def min_(*values: Numbers, axis: Numbers = None) -> Numbers:
     """The least element of one value or, element by element, the least of several."""
     if len(values) == 1:
         return np.min(array(values[0]), axis)
@@ -39,7 +40,7 @@ def min_(*values: Value, axis: Value = None) -> Value:
 
 
 @builtin
-def max_(*values: Value, axis: Value = None) -> Value:
+def max_(*values: Numbers, axis: Numbers = None) -> Numbers:
     """The greatest element of one value or, element by element, the greatest of several."""
     if len(values) == 1:
         return np.max(array(values[0]), axis)
@@ -51,31 +52,31 @@ def _either(of_numbers: Callable[..., Value], of_arrays: Callable[..., Value]) -
 
 
 @builtin
-def sum_(values: Value, axis: Value = None) -> Value:
+def sum_(values: Numbers, axis: Numbers = None) -> Numbers:
     """The sum of all elements, or along axes."""
     return np.sum(array(values), axis)
 
 
 @builtin
-def mean(values: Value, axis: Value = None) -> Value:
+def mean(values: Numbers, axis: Numbers = None) -> Numbers:
     """The mean of all elements, or along axes."""
     return np.mean(array(values), axis)
 
 
 @builtin
-def median(values: Value) -> Value:
+def median(values: Numbers) -> Numbers:
     """The median of all elements."""
     return np.median(array(values))
 
 
 @builtin
-def product(values: Value) -> Value:
+def product(values: Numbers) -> Numbers:
     """The product of all elements."""
     return np.prod(array(values)).item() if values != () else 1
 
 
 @builtin
-def absmax(values: Value, axis: int | None = None) -> Value:
+def absmax(values: Numbers, axis: int | None = None) -> Numbers:
     """The largest finite magnitude, overall or for each index of `axis`."""
     if isinstance(values, Tensor) and values.data and not values.format:
         return values.data.absmax(None if axis is None else axis % len(values.shape))
@@ -85,50 +86,50 @@ def absmax(values: Value, axis: int | None = None) -> Value:
 
 
 @builtin
-def clip(values: Value, low: Value, high: Value) -> Value:
+def clip(values: Numbers, low: Numbers, high: Numbers) -> Numbers:
     """The values, limited to lie between two bounds."""
     return broadcasting(np.clip)(values, low, high)
 
 
 @builtin
-def where(condition: Value, chosen: Value, otherwise: Value) -> Value:
+def where(condition: Numbers, chosen: Numbers, otherwise: Numbers) -> Numbers:
     """Chooses element by element."""
     return broadcasting(np.where)(condition, chosen, otherwise)
 
 
 @builtin
-def item(value: Value) -> Value:
+def item(value: Numbers) -> Numbers:
     """The only element, as a plain number."""
     return array(value).item()
 
 
 @builtin
-def full(shape: Value, value: Value) -> Value:
+def full(shape: Numbers, value: Numbers) -> Numbers:
     """An array of this shape, filled with a value or with copies of a smaller array."""
     check_size(items(shape))
     return np.broadcast_to(array(value), plain(items(shape)))
 
 
 @builtin
-def reshape(values: Value, shape: Value) -> Value:
+def reshape(values: Numbers, shape: Numbers) -> Numbers:
     """The same elements in another shape; one size may be -1."""
     return array(values).reshape(plain(items(shape)))
 
 
 @builtin
-def transpose(values: Value, order: Value = None) -> Value:
+def transpose(values: Numbers, order: Numbers = None) -> Numbers:
     """The axes in another order; by default, reversed."""
     return array(values).transpose(order and plain(items(order)))
 
 
 @builtin
-def along(values: Value, axis: int, rank: int) -> Value:
+def along(values: Numbers, axis: int, rank: int) -> Numbers:
     """A vector shaped to broadcast along one axis of an array of this rank."""
     return np.moveaxis(array(values).reshape(-1, *[1] * (min(rank, 64) - 1)), 0, axis)
 
 
 @builtin
-def concatenate(parts: Value, axis: int = 0) -> Value:
+def concatenate(parts: Numbers, axis: int = 0) -> Numbers:
     """Arrays joined along an axis."""
     arrays = [array(part) for part in items(parts)]
     check_size([sum(part.size for part in arrays)])
@@ -136,12 +137,12 @@ def concatenate(parts: Value, axis: int = 0) -> Value:
 
 
 @builtin
-def astype(values: Value, dtype: str) -> Value:
+def astype(values: Numbers, dtype: DType) -> Numbers:
     """The values converted to a type, with no scale."""
     return array(values).astype(numpy_type(dtype))
 
 
 @builtin
-def diagonal(matrix: Value) -> Value:
+def diagonal(matrix: Numbers) -> Numbers:
     """The diagonal of a matrix."""
     return array(matrix).diagonal()

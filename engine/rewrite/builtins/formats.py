@@ -8,26 +8,27 @@ from ...numerics import scales
 from ...numerics.fixed_point import requantize
 from ...numerics.format import Format, Range, affine
 from ..values import Miss, Value, array, data_of, show, tensor
+from .annotations import DType, Numbers
 from .arrays import absmax
 from .registry import builtin
 
 
 @builtin
-def range_(low: Value, high: Value) -> Range:
+def range_(low: Numbers, high: Numbers) -> Range:
     """The range between two numbers."""
     return Range(float(array(low).item()), float(array(high).item()))
 
 
 @builtin
 def format_(
-    dtype: str, scale: Value, zero: Value = 0, axis: int | None = None, limits: Value = None
+    dtype: DType, scale: Numbers, zero: Numbers = 0, axis: int | None = None, limits: Numbers = None
 ) -> Format:
     """A format from its parts. Several scales run along axis 0 unless told."""
     return replace(affine(dtype, array(scale), array(zero), axis or 0), limits=limits)
 
 
 @builtin
-def asymmetric(range: Range | None, dtype: str) -> Format:
+def asymmetric(range: Range | None, dtype: DType) -> Format:
     """The format whose integers span a range, widened to hold zero."""
     if range is None:
         raise Miss("a tensor has no range")
@@ -35,7 +36,9 @@ def asymmetric(range: Range | None, dtype: str) -> Format:
 
 
 @builtin
-def symmetric(values: Value, dtype: str, axis: int | None = None, steps: Value = None) -> Format:
+def symmetric(
+    values: Numbers, dtype: DType, axis: int | None = None, steps: Numbers = None
+) -> Format:
     """The format with zero point 0 that spans a constant, a range, or given magnitudes."""
     if isinstance(values, Tensor):
         axis = None if axis is None else axis % len(values.shape)
@@ -44,19 +47,19 @@ def symmetric(values: Value, dtype: str, axis: int | None = None, steps: Value =
 
 
 @builtin
-def bias_format(scale: Value, dtype: str) -> Format:
+def bias_format(scale: Numbers, dtype: DType) -> Format:
     """The format of a bias that joins an accumulator of this scale."""
     return scales.bias_format(array(scale), dtype)
 
 
 @builtin
-def bias_guard(magnitudes: Value, bias: Value, input_scale: Value) -> Value:
+def bias_guard(magnitudes: Numbers, bias: Numbers, input_scale: Numbers) -> Value:
     """The magnitudes of weights, raised where the bias would not fit 32 bits."""
     return scales.bias_guard(array(magnitudes), array(bias), float(input_scale))
 
 
 @builtin
-def encode(values: Value, format: Format) -> Tensor:
+def encode(values: Numbers, format: Format) -> Tensor:
     """A real constant, stored in a format."""
     source = tensor(values)
     return _holding(source, constant.encoded(data_of(source), format), format)
@@ -78,7 +81,7 @@ def recode(stored: Tensor, format: Format) -> Tensor:
 
 
 @builtin
-def halve(values: Value) -> Tensor:
+def halve(values: Numbers) -> Tensor:
     """A float32 constant as float16."""
     source = tensor(values)
     return _holding(source, constant.halved(data_of(source)), None)

@@ -4,29 +4,30 @@ from collections import Counter
 
 from ...ir.graph import Graph, Operator, Tensor
 from ...language.source import unknown
-from ...numerics.format import Range
+from ...numerics.format import Format, Range
 from .. import drafts
 from ..attributes import attribute
 from ..frame import Frame
-from ..values import Value, items, tensor
+from ..values import items, tensor
+from .annotations import Change, Items, Mark, Numbers, OperatorKind, PrecisionName, Tensors
 from .lists import flatten
 from .registry import builtin
 
 
 @builtin
-def all_float(*tensors: Value) -> bool:
+def all_float(*tensors: Tensors | Format) -> bool:
     """Whether every tensor that is present is float32."""
     return all(each.dtype == "float32" for each in flatten(tensors))
 
 
 @builtin
-def rebuild(frame: Frame, operator: Operator, /, **changes: Value) -> Value:
+def rebuild(frame: Frame, operator: Operator, /, **changes: Change) -> Tensors:
     """A new operator like this one, but for the ports and options named."""
     return drafts.rebuild(frame, operator, changes)
 
 
 @builtin
-def marked(frame: Frame, values: Value, /, **marks: Value) -> Tensor:
+def marked(frame: Frame, values: Numbers, /, **marks: Mark) -> Tensor:
     """A new constant that carries these marks."""
     known = frame.context.program.marks
     for name in marks.keys() - known.keys():
@@ -39,7 +40,7 @@ def marked(frame: Frame, values: Value, /, **marks: Value) -> Tensor:
 
 
 @builtin
-def connected(frame: Frame, start: Tensor, property: str) -> Value:
+def connected(frame: Frame, start: Tensor, property: str) -> tuple[Tensor, ...]:
     """The tensors joined to this one, at any distance, by a property that lists ports."""
     context, found = frame.context, {start: None}
     waiting = [start]
@@ -68,7 +69,7 @@ def is_shared(frame: Frame, constant: Tensor) -> bool:
 
 
 @builtin
-def is_among(frame: Frame, operator: Operator, names: Value) -> bool:
+def is_among(frame: Frame, operator: Operator, names: Items) -> bool:
     """Whether a list names an operator, or has a pair `[first, last]` that it runs between."""
     memo = frame.context.memo
     if is_among not in memo:
@@ -96,14 +97,14 @@ def is_entry(frame: Frame, graph: Graph) -> bool:
 
 
 @builtin
-def supports(frame: Frame, operator: Value, precision: str) -> bool:
+def supports(frame: Frame, operator: Operator | OperatorKind, precision: PrecisionName) -> bool:
     """Whether an operator, or a kind of one, has a kernel at this precision on the target."""
     kind = operator.kind if isinstance(operator, Operator) else operator
     return precision in frame.context.program.precisions_on(kind, frame.context.target)
 
 
 @builtin
-def has_operator(frame: Frame, *kinds: str) -> bool:
+def has_operator(frame: Frame, *kinds: OperatorKind) -> bool:
     """Whether the model has one of these. In `enabled`, it spares other models a rule's cost."""
     return any(node.kind in kinds for graph in frame.context.model.graphs for node in graph.nodes)
 

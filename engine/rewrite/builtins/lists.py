@@ -8,23 +8,24 @@ import numpy as np
 from ...ir.graph import Tensor
 from ...ir.names import short_name
 from ..values import Value, array, items, listed, plain, truth
+from .annotations import Items, Leaves, Numbers, SameItems
 from .registry import builtin
 
 
 @builtin
-def len_(values: Value) -> int:
+def len_(values: Items) -> int:
     """How many items a list has."""
     return len(items(values))
 
 
 @builtin
-def all_(values: Value) -> bool:
+def all_(values: Items | Numbers) -> bool:
     """Whether every item or element is true."""
     return all(map(truth, values)) if isinstance(values, tuple) else bool(np.all(array(values)))
 
 
 @builtin
-def any_(values: Value) -> bool:
+def any_(values: Items | Numbers) -> bool:
     """Whether some item or element is true."""
     return any(map(truth, values)) if isinstance(values, tuple) else bool(np.any(array(values)))
 
@@ -36,25 +37,25 @@ def list_(values: Value) -> Value:
 
 
 @builtin
-def zip_(*lists: Value) -> Value:
+def zip_(*lists: Items) -> tuple[tuple[Value, ...], ...]:
     """Lists of equal length, side by side."""
     return tuple(zip(*map(items, lists), strict=True))
 
 
 @builtin
-def indices(count: int) -> Value:
+def indices(count: int) -> tuple[int, ...]:
     """`[0, 1, ..., count - 1]`."""
     return listed(range(count))
 
 
 @builtin
-def slice_(values: Value, start: int | None, stop: int | None = None) -> Value:
+def slice_(values: Items, start: int | None, stop: int | None = None) -> Value:
     """The items from `start` to just before `stop`."""
     return (values if isinstance(values, tuple) else array(values))[start:stop]
 
 
 @builtin
-def flatten(values: Value) -> Value:
+def flatten(values: Value) -> Leaves:
     """The items of nested lists as one list, without any none."""
 
     def leaves(value: Value) -> Iterator[Value]:
@@ -68,19 +69,19 @@ def flatten(values: Value) -> Value:
 
 
 @builtin
-def unique(values: Value) -> Value:
+def unique(values: Items) -> SameItems:
     """A list without repeats, in its own order."""
     return tuple(dict.fromkeys(items(values)))
 
 
 @builtin
-def sorted_(values: Value) -> Value:
+def sorted_(values: Items) -> SameItems:
     """A list in rising order."""
     return tuple(sorted(items(values)))
 
 
 @builtin
-def glob(name: str, patterns: Value) -> bool:
+def glob(name: str, patterns: Items) -> bool:
     """Whether a name, in full or short, is one of the patterns, or fits one as in a shell."""
     forms = name, short_name(name)
     return any(

@@ -7,6 +7,7 @@ from ...numerics.histogram import Histogram
 from ...numerics.moments import Moments, Window
 from ...numerics.statistics import ChannelExtent, Peaks, Probe, Reach
 from ..values import Miss, Value, plain, show
+from .annotations import Numbers
 from .registry import builtin
 
 
@@ -54,6 +55,6 @@ def moments(tensor: Tensor, rows: Value, grouped: bool = False, mean_only: bool 
 
 
 @builtin
-def window(size: Value, stride: Value, dilation: Value, same: bool) -> Window:
+def window(size: Numbers, stride: Numbers, dilation: Numbers, same: bool) -> Window:
     """How a kernel slides over height and width."""
     return Window(plain(size), plain(stride), plain(dilation), bool(same))

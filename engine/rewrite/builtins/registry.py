@@ -18,16 +18,18 @@ class Builtin:
     function: Callable[..., Value]
 
     @cached_property
-    def _parameters(self) -> list[inspect.Parameter]:
-        return list(inspect.signature(self.function).parameters.values())
+    def _in_python(self) -> inspect.Signature:
+        return inspect.signature(self.function)
 
     @cached_property
     def _takes_frame(self) -> bool:
-        return [parameter.name for parameter in self._parameters[:1]] == ["frame"]
+        return list(self._in_python.parameters)[:1] == ["frame"]
 
     @cached_property
     def signature(self) -> inspect.Signature:
-        return inspect.Signature(self._parameters[self._takes_frame :])
+        """Its annotations are also what `check` knows of the kinds that it takes and gives."""
+        parameters = list(self._in_python.parameters.values())
+        return self._in_python.replace(parameters=parameters[self._takes_frame :])
 
     @cached_property
     def call(self) -> Callable[..., Value]:

@@ -14,6 +14,7 @@ from ...numerics.format import Array, FetchedBlocks, Format, affine
 from ...numerics.rounding import compensated
 from ..frame import Frame
 from ..values import Miss, Value, array, data_of, show
+from .annotations import DType, Numbers
 from .registry import builtin
 
 # Each run of rows factorizes the moments again, so runs are long.
@@ -27,7 +28,7 @@ def all_finite(constant: Tensor) -> bool:
 
 
 @builtin
-def holders(frame: Frame, constant: Tensor) -> Value:
+def holders(frame: Frame, constant: Tensor) -> tuple[Tensor, ...]:
     """The tensors of every subgraph that hold this constant's data, itself included."""
     memo = frame.context.memo
     if holders not in memo:
@@ -42,10 +43,10 @@ def holders(frame: Frame, constant: Tensor) -> Value:
 def searched(
     frame: Frame,
     weights: Tensor,
-    dtype: str,
+    dtype: DType,
     block: int | None,
-    stretches: Value,
-    importance: Value = None,
+    stretches: Numbers,
+    importance: Numbers = None,
 ) -> Format:
     """The format with the best scale for each block of a row or, with no block, for each row.
 
@@ -62,7 +63,7 @@ def searched(
 
 @builtin
 def encode_for_inputs(
-    frame: Frame, weights: Tensor, format: Format, second: Value, damping: float
+    frame: Frame, weights: Tensor, format: Format, second: Numbers, damping: float
 ) -> Tensor:
     """Weights stored in a format, so that errors cancel on inputs with these second moments."""
     data = data_of(weights)

@@ -33,16 +33,19 @@ _EXTEND = f"add `extends: {BUILTIN}` to the file"
 
 def load_program(source: str | os.PathLike[str], thorough: bool = False) -> Program:
     """Unless `thorough`, the installed files are trusted, and compile only as far as they run."""
-    program, mistakes, _ = examine(source, thorough)
+    program, mistakes, _ = examine(source, thorough, forgiving=True)
     if mistakes:
         raise MistakesError(mistakes)
     return program
 
 
 def examine(
-    source: str | os.PathLike[str], thorough: bool
+    source: str | os.PathLike[str], thorough: bool, forgiving: bool = False
 ) -> tuple[Program, list[MistakeError], set[str]]:
-    """The program, its mistakes, and the names of the definitions that have them."""
+    """The program, its mistakes, and the names of the definitions that do not compile.
+
+    If `forgiving`, a wrong kind in a version 1 file is a warning, so that the file still runs.
+    """
     rules, mistakes = load(source)
     program, faulty = Program(rules, trusting=not thorough), set[str]()
     for name, test in _tests(program):
@@ -50,9 +53,22 @@ def examine(
         if not is_trusted and (found := _mistakes(test)):
             mistakes += found
             faulty.add(name)
+    for mistake in _kind_mistakes(program, thorough, faulty):
+        if forgiving and mistake.position.file.version == 1:
+            program.warnings.append(f"{mistake.position}: {mistake.message}")
+        else:
+            mistakes.append(mistake)
     if not rules.precisions:
         mistakes = list(map(_pointing_to_builtin, mistakes))
     return program, mistakes, faulty
+
+
+def _kind_mistakes(program: Program, thorough: bool, faulty: set[str]) -> list[MistakeError]:
+    if not thorough and not program.rules.files:
+        return []
+    from .definitions import kind_mistakes  # A run of the installed rules need not import it.
+
+    return kind_mistakes(program, thorough, faulty)
 
 
 def _pointing_to_builtin(mistake: MistakeError) -> MistakeError:
