@@ -6,6 +6,12 @@ version_1:
   offered:
     [accumulated, bias, calibrated, calibrated_above, incoming, per_axis, per_tensor, restricted,
      same_scale]
+  # An entry that replaces a built-in one keeps that one's later properties, as it cannot know them.
+  properties:
+    [callees, commutes_with_scale, compresses, elementwise, flat_above, flat_below,
+     fuses_activation, fuses_as, gives_range, input_axis, int4_obstacle, int8_obstacle, layer,
+     loop_test, magnifies, moves, needs_bias, output_axis, recurrent, reduces, rows,
+     scaled_intermediates, since, stored, weighted, yielders]
   functions:
     [accesses, accumulated, activated, activation_of, admit, appends_channels, as_int32, asked_type,
      behind_dequantize, bias, bias_of, block, bounded, broadcasts_above, by_type, calibrated,

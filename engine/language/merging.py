@@ -8,8 +8,8 @@ from typing import Any
 from .code import Code
 from .declarations import Declaration
 from .modules import Function
-from .ruleset import RuleSet, signature
-from .schema import Recipe, RuleFile
+from .ruleset import RuleSet, code_in, signature
+from .schema import Entry, Recipe, RuleFile
 from .source import MistakeError, Text, unknown
 from .targets import inherited
 
@@ -37,6 +37,7 @@ class LayerMerger:
             if file.version_1:
                 self._mistakes += rules.functions.open_to_version_1(file.version_1.functions)
                 rules.offered |= set(file.version_1.offered)
+                rules.old_properties |= set(file.version_1.properties)
                 rules.standard = file.version_1.functions[0].position
 
     @contextmanager
@@ -87,6 +88,8 @@ class LayerMerger:
         if name in known or successors:
             base = next((each for each in known if each == name), None)
             self._permit_replacing(name, base, file, is_offered=section not in _DECLARED)
+        if section == "ops" and file.version == 1 and name in known and rules.standard:
+            definition = _with_later_properties(definition, known[name], rules.old_properties)
         for old in (name, *successors):
             known.pop(old, None)  # So that the key, which knows its place, is the new one.
         known[name] = definition
@@ -189,6 +192,23 @@ def _check_declared(section: str, name: Text, given: Declaration, known: dict[st
         raise MistakeError(name.position, "a setting needs a `scope`: run, operator or internal")
     if given.scope and not is_setting:
         raise MistakeError(name.position, "only a setting has a `scope`; remove it")
+
+
+def _with_later_properties(entry: Entry, base: Entry, old: set[str]) -> Entry:
+    """Rules that once named the operator now match on these. One needs the ports that it reads."""
+    lost = _port_names(base) - _port_names(entry)
+    later = {
+        name: cases
+        for name, cases in base.properties.items()
+        if name not in old and name.position.file.version > 1
+        if not any(lost.intersection(re.findall(r"\w+", code.text)) for code in code_in(cases))
+    }
+    return entry.model_copy(update={"properties": later | entry.properties})
+
+
+def _port_names(entry: Entry) -> set[str]:
+    operation = signature(entry)
+    return {port.name for port in (*operation.operands, *operation.results)}
 
 
 def _must_be_said(name: Text, base: Text | None) -> str:

@@ -37,6 +37,7 @@ class RuleSet:
         default_factory=dict
     )  # Old rules, and their successors.
     offered: set[str] = field(default_factory=set)  # Functions that version 1 may freely replace.
+    old_properties: set[str] = field(default_factory=set)  # Those that version 1 knew.
     standard: Position | None = None  # Where the built-in rules, or a copy, say what they owe.
     warnings: list[str] = field(default_factory=list)
 
@@ -47,26 +48,26 @@ class RuleSet:
         """All that a run may compile, which is everything but the examples."""
         for function in self.functions:
             yield function.heading
-            yield from _code_in(function.cases)
+            yield from code_in(function.cases)
         for rule in self.rules.values():
             yield from map(Code, (*rule.set, *rule.replace))
-        yield from _code_in([getattr(self, section.name) for section in fields(self)])
+        yield from code_in([getattr(self, section.name) for section in fields(self)])
 
     def lowers(self, name: str) -> bool:
         """Whether this is what a rule that an entry stands for is called."""
         return any(name.startswith(lowering_name(kind, "")) for kind in self.ops)
 
 
-def _code_in(value: object) -> Iterator[Code]:
+def code_in(value: object) -> Iterator[Code]:
     if isinstance(value, Code):
         yield value
     elif isinstance(value, Text):  # A message, with `{expressions}` in it.
         yield from (Code(Text.at(hole, value.position)) for hole in message_pieces(value)[1::2])
     elif isinstance(value, Spec):
-        yield from _code_in([part for key, part in value if key != "examples"])
+        yield from code_in([part for key, part in value if key != "examples"])
     elif isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
-            yield from _code_in(part)
+            yield from code_in(part)
 
 
 def lowering_name(kind: str, precision: str) -> str:

@@ -186,6 +186,7 @@ class Version1(Spec):
 
     functions: Words = Field(min_length=1, description="Those that such files may call or replace.")
     offered: Words = Field([], description="Those that they may replace without a warning.")
+    properties: Words = Field([], description="Those that their entries can know of.")
 
 
 class RuleFile(Spec):

@@ -86,7 +86,7 @@ class Context:
 class Frame:
     """The variables of one attempt at a rule, or of one call of a function."""
 
-    __slots__ = ("cache", "context", "matched", "reached", "root", "values", "why")
+    __slots__ = ("cache", "context", "matched", "reached", "root", "stopper", "values", "why")
 
     def __init__(self, context: Context, root: Operator | None = None) -> None:
         self.context, self.root = context, root
@@ -94,6 +94,7 @@ class Frame:
         self.cache: dict[str, Value] = {}  # The `let` values computed so far.
         self.matched: list[Operator] = []
         self.reached, self.why = -1, ""  # The farthest step that failed, when explaining.
+        self.stopper: Code | None = None  # That step's pattern or condition.
 
 
 def charged(frame: Frame, value: Value) -> Value:

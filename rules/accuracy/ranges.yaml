@@ -5,7 +5,7 @@ export: [takes_own_range]
 settings:
   clip:
     type: number or false
-    least: 0
+    above: 0
     default: false
     scope: operator
     about: >-

@@ -30,10 +30,19 @@ def table(*rows):
 def operators():
     found = [each for each in qrewrite.operators("builtin") if each.place]
     rows = [
-        [each.kind, *(", ".join(has) or "-" for has in each.targets.values()), "; ".join(each.gaps)]
+        [
+            each.kind,
+            *(", ".join(has) or "-" for has in each.targets.values()),
+            "; ".join(each.gaps),
+            properties(each.kind),
+        ]
         for each in found
     ]
-    return table(["Operator", *found[0].targets, "Gaps"], *rows)
+    return table(["Operator", *found[0].targets, "Gaps", "Properties"], *rows)
+
+
+def properties(kind):
+    return ", ".join(sorted(builtin().rules.ops[kind].properties))
 
 
 def unknown_operators():

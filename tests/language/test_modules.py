@@ -121,3 +121,11 @@ def test_a_target_extends_another(tmp_path):
     assert found["EXP"]["board"] == found["PRELU"]["board"] == ["a8w8"]
     assert found["ADD"]["board"] == found["ADD"]["micro"] and found["EXP"]["micro"] == []
     assert configure(load_program(tmp_path), target="board").settings["micro_kernels"]
+
+
+def test_a_version_1_entry_keeps_the_later_properties(tmp_path):
+    path = write(tmp_path, "extends: builtin\nops: [{op: 'out @ SOFTMAX(x)', precisions: a8w8}]")
+    kept = load_program(path).rules.ops["SOFTMAX"].properties
+    assert "compares_row" in kept and "fixed_scale_misfit" not in kept  # That one reads `y`.
+    said = write(tmp_path, f"{V2}replaces: SOFTMAX\nops: [{{op: 'y @ SOFTMAX(x)'}}]")
+    assert qrewrite.check(said).mistakes == []

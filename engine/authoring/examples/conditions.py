@@ -25,7 +25,7 @@ class Misses:
     """
 
     def __init__(self, rule: Rule) -> None:
-        self._name, self._conditions = rule.rule, conditions(rule)
+        self._name = rule.rule
         self.reasons: dict[str, None] = {}
         self.refuted: set[str] = set()
 
@@ -35,4 +35,5 @@ class Misses:
     def missed(self, rule: CompiledRule, frame: Frame, why: str) -> None:
         if rule.name == self._name and frame.root:
             self.reasons[f"at {frame.root.kind} {frame.root.name!r}, {why}"] = None
-            self.refuted.update(c for c in self._conditions if why.startswith(f"`{c}` is false"))
+            if frame.stopper and why == frame.why:
+                self.refuted.add(unparse(frame.stopper.tree))

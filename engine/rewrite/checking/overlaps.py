@@ -63,7 +63,10 @@ def overlaps(program: Program, faulty: set[str]) -> Iterator[MistakeError]:
         rivals = {rival for kind in outline.kinds for rival in by_root[outline.rule.phase, kind]}
         others = (outlines[rival] for rival in sorted(rivals - {place}))
         faults = (_conflict(program, outline, other) for other in others)
-        if fault := _impossibility(program, outline) or next(filter(None, faults), None):
+        # A user's entries may leave a built-in rule with nothing to do, which is no mistake.
+        is_spared = outline.rule.rule.position.file.installed and bool(program.rules.files)
+        impossibility = None if is_spared else _impossibility(program, outline)
+        if fault := impossibility or next(filter(None, faults), None):
             yield MistakeError(outline.rule.rule.position, f"`{outline.rule.rule}` {fault}")
 
 

@@ -28,7 +28,7 @@ def solve(steps: list[Step], frame: Frame, start: int = 0) -> bool:
                     return True
         if frame.context.explaining and index > frame.reached:
             step = steps[index]
-            frame.reached = index
+            frame.reached, frame.stopper = index, step.code
             frame.why = f"{step.explain(frame)} ({step.code.text.position.brief})"
         return False
     return True
