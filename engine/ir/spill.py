@@ -1,6 +1,5 @@
 """Keeps constants that are costly to compute in a temporary file, and so out of memory."""
 
-import os
 import tempfile
 import threading
 import weakref
@@ -35,7 +34,9 @@ class Spill:
             self._file.flush()
 
     def read(self, start: int, stop: int) -> Array:
-        return np.frombuffer(os.pread(self._file.fileno(), stop - start, start), np.uint8)
+        with self._lock:
+            self._file.seek(start)
+            return np.frombuffer(self._file.read(stop - start), np.uint8)
 
 
 class Reservation:

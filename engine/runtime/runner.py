@@ -150,7 +150,9 @@ class _Child:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 env=environment,
-                start_new_session=True,  # Ctrl-C is for the parent, which then ends the child.
+                # Ctrl-C is for the parent, which then ends the child. The flag is for Windows.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         self.replies: SimpleQueue[tuple[str, Any]] = SimpleQueue()
         threading.Thread(target=self._listen, args=[self.process.stdout], daemon=True).start()
@@ -164,7 +166,7 @@ class _Child:
     def send(self, request: bytes) -> None:
         assert self.process.stdin
         self._log_start = self._log.stat().st_size
-        with suppress(BrokenPipeError):  # `_listen` reports the death.
+        with suppress(OSError):  # A broken pipe, or EINVAL on Windows. `_listen` reports the death.
             pickle.dump(request, self.process.stdin)
             self.process.stdin.flush()
 
@@ -182,7 +184,7 @@ class _Child:
         assert self.process.stdin
         self.process.kill()
         self.process.wait()
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             self.process.stdin.close()
 
 

@@ -61,7 +61,7 @@ class Source:
             self._touched = size
 
     def release(self) -> None:
-        if self._mapping:
+        if self._mapping and hasattr(mmap, "MADV_DONTNEED"):  # Windows trims pages by itself.
             self._mapping.madvise(mmap.MADV_DONTNEED)
 
 

@@ -3,11 +3,11 @@
 import faulthandler
 import os
 import pickle
-import resource
 import shutil
 import sys
 import threading
 import time
+from contextlib import suppress
 from importlib import import_module
 from queue import SimpleQueue
 from typing import Any
@@ -37,7 +37,7 @@ class _Parent:
         try:
             self._replies.write(pickle.dumps((kind, value), pickle.HIGHEST_PROTOCOL))
             self._replies.flush()
-        except BrokenPipeError:
+        except OSError:  # A broken pipe, or EINVAL on Windows.
             self._leave()
 
     def tick(self, done: int) -> None:
@@ -51,8 +51,15 @@ class _Parent:
         faulthandler.dump_traceback_later(self._timeout + 5, exit=True)
 
 
+def _forbid_core_files() -> None:
+    with suppress(ImportError):  # Windows has neither the module nor the files.
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
 def serve(directory: str, timeout: float) -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # An abort leaves no core file behind.
+    _forbid_core_files()
     parent = _Parent(directory, timeout)
     import_module(".litert", __package__)  # While the parent is still busy with its own start.
     while True:
