@@ -1,39 +1,40 @@
-"""What the benchmarks share: the corpus, the peers, the judge, and measuring a process.
+"""What the benchmarks share: folders of models, the peers, and measuring a process. Linux only.
 
-The corpus and the peers are set up on first use under build/benchmarks, unless $QREWRITE_CORPUS
-names a prepared folder or $QREWRITE_PEERS a Python that has the peers. Linux only.
+A model's folder holds model.tflite, calib.npz, eval.npz and perhaps labels.npy. The peers run in
+the Python that $QREWRITE_PEERS names, or else in this one.
 """
 
-import json
+import argparse
+import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+from peers import NOT_INSTALLED
 
 ROOT = Path(__file__).resolve().parents[1]
-SHARED = ROOT.parent / "shared"
 WORK = ROOT / "build" / "benchmarks"
 MIB = 1 << 20
 PEERS = {"tf": "TensorFlow", "legacy": "C++", "aeq": "AEQ"}
-
-_PEERS = "ai-edge-litert==2.3.0", "litert-quantizer==0.11.0", "tensorflow-cpu==2.22.0"
-_CONVERTERS = "torch==2.13.0", "litert-torch", "transformers", "pillow"
-_LARGE = "resnet18", "minilm", "distilbert_sst2", "smollm2"
+ABSENT, FAILS = "not installed", "fails"
 
 Command = Sequence[str | Path]
+T = TypeVar("T")
 
 
 class Case(NamedTuple):
+    name: str
     model: Path
     calib: Path
     eval: Path
-    labels: Path | None
+    labels: Path  # It need not exist.
 
 
 class Cost(NamedTuple):
@@ -41,20 +42,39 @@ class Cost(NamedTuple):
     cpu_seconds: float
 
 
-def case(name: str) -> Case:
-    """A model of the corpus, with its data."""
-    corpus = Path(os.environ.get("QREWRITE_CORPUS", WORK / "corpus"))
-    folder, scripts = corpus / name, SHARED / "corpus"
-    if not (folder / "eval.npz").exists():
-        print(f"Preparing {name}", file=sys.stderr)
-        if name in _LARGE:
-            python = _environment("converters", _CONVERTERS)
-            run([python, scripts / "prepare_large.py", corpus, name])
-        else:
-            run([sys.executable, scripts / "prepare.py", corpus])
-    labels = folder / "labels.npy"
-    files = (folder / file for file in ("model.tflite", "calib.npz", "eval.npz"))
-    return Case(*files, labels if labels.exists() else None)
+def parser_of_cases(description: str | None) -> argparse.ArgumentParser:
+    """A parser whose positional arguments become `cases`."""
+    parser = argparse.ArgumentParser(usage=description)
+    parser.add_argument(
+        "cases",
+        nargs="*",
+        type=_cases_in,
+        action=_Joined,
+        metavar="FOLDER",
+        help="a model's folder, or a folder of those; by default, the example model",
+    )
+    return parser
+
+
+class _Joined(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
+        example = _case("shapes", ROOT / "examples", "shapes.tflite")
+        namespace.cases = [case for cases in values for case in cases] or [example]
+
+
+def _cases_in(name: str) -> list[Case]:
+    models = [*Path(name).glob("model.tflite")] or sorted(Path(name).glob("*/model.tflite"))
+    if not models:
+        raise argparse.ArgumentTypeError(f"no model.tflite is in {name} or in its folders")
+    cases = [_case(model.parent.resolve().name, model.parent, model.name) for model in models]
+    for path in (path for case in cases for path in (case.calib, case.eval)):
+        if not path.exists():
+            raise argparse.ArgumentTypeError(f"{path} is missing")
+    return cases
+
+
+def _case(name: str, folder: Path, model: str) -> Case:
+    return Case(name, *(folder / file for file in (model, "calib.npz", "eval.npz", "labels.npy")))
 
 
 def ours(model: Path, output: Path, *flags: str | Path, rules: str | Path = "builtin") -> Command:
@@ -64,16 +84,24 @@ def ours(model: Path, output: Path, *flags: str | Path, rules: str | Path = "bui
 
 def peer(name: str, mode: str, model: Path, output: Path, calib: Path | None = None) -> Command:
     """The command that quantizes a model with `tf`, `legacy` or `aeq`."""
-    python = os.environ.get("QREWRITE_PEERS") or _environment("peers", _PEERS)
-    return [python, SHARED / "peers.py", name, mode, model, output, *([calib] if calib else [])]
+    python = os.environ.get("QREWRITE_PEERS", sys.executable)
+    script = Path(__file__).with_name("peers.py")
+    return [python, script, name, mode, model, output, *([calib] if calib else [])]
 
 
-def judge(case: Case, quantized: Path, xnnpack: bool = True) -> dict[str, Any]:
-    """The scores on the evaluation data, from a script that shares no code with the project."""
-    flags: list[str | Path] = ["--labels", case.labels] if case.labels else []
-    flags += [] if xnnpack else ["--no-xnnpack"]
-    command = [sys.executable, SHARED / "judge.py", case.model, quantized, case.eval, *flags]
-    return json.loads(run(command))
+def failure_of(peer: Command) -> str | None:
+    """Runs a peer, and gives the words for a table if it made no model."""
+    try:
+        run(peer)
+    except subprocess.CalledProcessError as error:
+        return ABSENT if error.returncode == NOT_INSTALLED else FAILS
+    return None
+
+
+def apart(function: Callable[..., T], *arguments: object) -> T:
+    """Calls it in a process of its own, since the runtime aborts on some models."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def run(command: Command) -> str:
@@ -124,19 +152,6 @@ def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|", flush=True)
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
-
-
-@cache
-def _environment(name: str, packages: tuple[str, ...]) -> Path:
-    """The Python of a virtual environment that has these packages."""
-    folder = WORK / name
-    python, stamp = folder / "bin" / "python", folder / "installed"
-    if not stamp.exists():
-        print(f"Installing {', '.join(packages)}", file=sys.stderr)
-        run([sys.executable, "-m", "venv", folder])
-        run([python, "-m", "pip", "install", *packages])
-        stamp.touch()
-    return python
 
 
 def _statuses(pid: int) -> Iterator[dict[str, int]]:

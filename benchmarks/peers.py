@@ -1,0 +1,121 @@
+"""Quantizes a model with another tool. Inputs and outputs stay float, as may any operator.
+
+python benchmarks/peers.py {tf,legacy,aeq} MODE MODEL OUTPUT [CALIB.npz]
+
+tf is the TensorFlow converter's quantizer (tensorflow-cpu), legacy is LiteRT's C++ quantizer
+(ai-edge-litert), and aeq is AI Edge Quantizer (litert-quantizer). MODE is int8, int16x8 or, for
+aeq, the name of one of its recipes. This file needs no qrewrite, so it can run in the peers' own
+environment. The exit status is 3 if the peer is not installed.
+"""
+
+import argparse
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+NOT_INSTALLED = 3
+
+
+class Work(NamedTuple):
+    mode: str
+    model: Path
+    samples: list[dict[str, np.ndarray]]  # By the names in the first signature, if there is one.
+
+    def samples_in_order(self, interpreter: Any) -> list[list[np.ndarray]]:
+        """For the peers that take a sample as a list, in the order of the graph's inputs."""
+        ports = interpreter.get_input_details()
+        named = {port["name"]: port for port in ports}
+        if key := _signature(interpreter):
+            named = interpreter.get_signature_runner(key).get_input_details()
+        name_at = {port["index"]: name for name, port in named.items()}
+        order = [name_at[port["index"]] for port in ports]
+        return [[np.array(sample[name]) for name in order] for sample in self.samples]
+
+
+def _signature(interpreter: Any) -> str | None:
+    return next(iter(interpreter.get_signature_list()), None)
+
+
+def with_converter(work: Work) -> bytes:
+    from tensorflow.lite.python.convert import mlir_quantize
+    from tensorflow.lite.python.interpreter import Interpreter
+    from tensorflow.lite.python.optimize.calibrator import Calibrator, add_intermediate_tensors
+
+    if work.mode != "int8":
+        sys.exit("tf has only int8; for int16x8, the converter calls the legacy quantizer")
+    content = add_intermediate_tensors(work.model.read_bytes())
+    samples = work.samples_in_order(Interpreter(model_content=content))
+    with_ranges = Calibrator(content).calibrate(lambda: iter(samples))
+    return mlir_quantize(with_ranges)
+
+
+def with_cpp_quantizer(work: Work) -> bytes:
+    from ai_edge_litert._pywrap_tensorflow_lite_calibration_wrapper import (
+        AddIntermediateTensors,
+        CalibrationWrapper,
+    )
+    from ai_edge_litert.interpreter import Interpreter
+
+    activations, biases = {"int8": (np.int8, np.int32), "int16x8": (np.int16, np.int64)}[work.mode]
+    content = AddIntermediateTensors(work.model.read_bytes())
+    samples = work.samples_in_order(Interpreter(model_content=content))
+    wrapper = CalibrationWrapper(content, [], [])
+    wrapper.Prepare([list(values.shape) for values in samples[0]])
+    for sample in samples:
+        wrapper.FeedTensor(sample)
+    arguments = {  # It takes them by position only.
+        "input_type": np.dtype(np.float32).num,
+        "output_type": np.dtype(np.float32).num,
+        "allow_float": True,
+        "activations_type": np.dtype(activations).num,
+        "bias_type": np.dtype(biases).num,
+        "disable_per_channel": False,
+        "disable_per_channel_for_dense_layers": False,
+    }
+    return wrapper.QuantizeModel(*arguments.values())
+
+
+def with_aeq(work: Work) -> bytes:
+    from ai_edge_litert.interpreter import Interpreter
+    from litert_quantizer import recipe
+    from litert_quantizer.quantizer import Quantizer
+
+    static = {"int8": recipe.static_wi8_ai8, "int16x8": recipe.static_wi8_ai16}
+    chosen = static.get(work.mode) or getattr(recipe, work.mode)
+    quantizer, ranges = Quantizer(str(work.model), chosen()), None
+    if quantizer.need_calibration:
+        quantizer.update_quantization_recipe(".*", "INPUT", algorithm_key="no_quantize")
+        quantizer.update_quantization_recipe(".*", "OUTPUT", algorithm_key="no_quantize")
+        ranges = quantizer.calibrate({_signature(Interpreter(str(work.model))): work.samples})
+    return quantizer.quantize(ranges).quantized_model
+
+
+# Each peer's module, and how to run it.
+QUANTIZERS = {
+    "tf": ("tensorflow", with_converter),
+    "legacy": ("ai_edge_litert", with_cpp_quantizer),
+    "aeq": ("litert_quantizer", with_aeq),
+}
+
+
+def _samples(path: Path | None) -> list[dict[str, np.ndarray]]:
+    arrays = dict(np.load(path)) if path else {}
+    count = min(map(len, arrays.values()), default=0)
+    return [{name: values[n] for name, values in arrays.items()} for n in range(count)]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("peer", choices=QUANTIZERS)
+    parser.add_argument("mode")
+    parser.add_argument("model", type=Path)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("calib", type=Path, nargs="?")
+    given = parser.parse_args()
+    module, quantize = QUANTIZERS[given.peer]
+    if not find_spec(module):
+        parser.exit(NOT_INSTALLED, f"{module} is not installed for {sys.executable}\n")
+    given.output.write_bytes(quantize(Work(given.mode, given.model, _samples(given.calib))))
