@@ -65,7 +65,9 @@ def calibrate(
         # Its `prepare` rules expand weights and add intermediates, but keep every activation.
         recipe = PLAIN_RECIPE if PLAIN_RECIPE in program.rules.recipes else None
         request = JobRequest(rules, model, data=data, images=images, recipe=recipe)
-        original = read(source_of(model))
+        source = source_of(model)
+        # Windows cannot replace a file that is still mapped.
+        original = read(source.read_bytes() if _is_same(source, path) else source)
         job = open_job(runner, request, program, original.copy())
         earlier = [_held(original, path)] if update else []
         measured = _measure(job)
@@ -79,6 +81,10 @@ def calibrate(
     return Calibration(path, measured.samples, len(statistics.ranges), job.warnings)
 
 
+def _is_same(source: Path | bytes, path: Path) -> bool:
+    return isinstance(source, Path) and source.exists() and path.exists() and path.samefile(source)
+
+
 def _is_model(path: Path) -> bool:
     return path.suffix.lower() == ".tflite"
 
@@ -87,7 +93,11 @@ def _held(original: Model, path: Path) -> Statistics:
     """The ranges that an update starts from."""
     if not path.exists():
         return statistics_file.collect(original)
-    held = statistics_file.collect(read(path)) if _is_model(path) else statistics_file.load(path)
+    held = (
+        statistics_file.collect(read(path.read_bytes()))
+        if _is_model(path)
+        else statistics_file.load(path)
+    )
     statistics_file.check_origin(held, original, str(path))
     return held
 
