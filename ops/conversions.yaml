@@ -43,7 +43,7 @@ ops:
       - {when: y.format != none and y.format.axis != none, value: 3}
       - value: by_type(y, 1, 2)
     releases: [1.14.0, 1.15.0, 2.7.0, 2.21.0, 2.21.0, 2.21.0]
-    properties: {gives_range: not x.const, keeps_sign: true}
+    properties: {gives_range: not x.const, keeps_sign: true, converts: true}
     examples:
       - QUANTIZE(input([2, 8])) as format(int8, 1 / 127)
       - QUANTIZE(input([2, 8])) as format(int16, 1 / 32767)
@@ -57,6 +57,7 @@ ops:
       - {when: x.format != none and x.format.axis != none, value: 5}
       - value: by_type(x, 2, 3)
     releases: [1.13.1, 1.14.0, 1.15.0, 2.2.0, 2.7.0, 2.18.0, 2.21.0, 2.22.0, 2.23.0]
+    properties: {converts: true}
     examples:
       - DEQUANTIZE(input([2, 8], dtype=format(int8, 1 / 127)))
       - DEQUANTIZE(input([2, 8], dtype=format(int16, 1 / 32767)))
@@ -66,4 +67,4 @@ ops:
     quantizable: false
     reason: its range is empty, or is computed as the model runs
     releases: [1.5.0, 1.10.0]
-    properties: {gives_range: not x.const}
+    properties: {gives_range: not x.const, converts: true}

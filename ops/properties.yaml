@@ -33,6 +33,14 @@ properties:
     type: flag
     default: false
     about: It takes the greatest value in each window of `x`.
+  converts:
+    type: flag
+    default: false
+    about: It changes how values are stored or rounded, and nothing else.
+  from_shape:
+    type: list of integer or integer or none
+    default: none
+    about: Its result, where that follows from the shapes of its operands alone.
   reduces:
     type: flag
     default: false

@@ -116,14 +116,17 @@ ops:
   - op: y @ SHAPE(x)
     ports: {x: incoming}
     releases: [1.10.0]
+    properties: {from_shape: x.shape if x.rank > 0 and not x.is_dynamic else none}
     examples: SHAPE(input([2, 6]), out_type=INT32) like [2] as int32
 
   - op: y @ RANK(x)
     ports: {x: incoming}
     releases: [1.14.0]
+    properties: {from_shape: x.rank or none}
     examples: RANK(input([2, 6])) like [] as int32
 
   - op: y @ DENSIFY(x)
     quantizable: false
     reason: a sparse constant is written out in full, and then takes its reader's format
     releases: [2.2.0]
+    properties: {converts: true}

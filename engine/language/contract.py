@@ -56,6 +56,13 @@ GIVES_RANGE = _term("properties", "gives_range", "flag")  # Makes int8 the defau
 SINCE = _term("properties", "since", "list")  # Goes into the model's `min_runtime_version`.
 WEIGHTED = _term("properties", "weighted", "flag")  # Earns float weights a line in the summary.
 
+# --batch and --input-shape follow sizes through these, and then set the last.
+CALLEES = _term("properties", "callees", "list")
+YIELDERS = _term("properties", "yielders", "list")
+LOOP_TEST = _term("properties", "loop_test", "graph or none")
+FROM_SHAPE = _term("properties", "from_shape", "list or integer or none")
+FOLD_CONSTANTS = _term("settings", "fold_constants", "flag")
+
 # `qrewrite test` tries these claims, and the first above, on the kernel.
 MOVES = _term("properties", "moves", "list")
 COMMUTES_WITH_SCALE = _term("properties", "commutes_with_scale", "list")

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..errors import RequestError
+from ..ir.model import Model
 from ..language.schema import Recipe, Target
 from ..language.source import unknown
-from ..rewrite.compiling.program import Program
+from ..rewrite.compiling.program import Program, ProgramContext
 from ..rewrite.conformance import setting_value
+from ..rewrite.frame import Kernels
 from ..rewrite.values import Value, plain
 
 Settings = dict[str, Value]
@@ -27,6 +29,11 @@ class Configuration:
     settings: Settings
     pinned: frozenset[str]  # The settings that the user chose, which no trial may change.
     is_second_choice: bool = False  # The default recipe would be another, given ranges.
+    kernels: Kernels | None = None  # For shapes and folding. Without them, rules do without.
+
+    def context(self, model: Model, settings: Settings | None = None) -> ProgramContext:
+        settings = self.settings if settings is None else settings
+        return ProgramContext(self.program, model, settings, self.target, self.kernels)
 
 
 def configure(

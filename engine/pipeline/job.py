@@ -1,7 +1,7 @@
 """One model with its rules, data and runtime: what every command that rewrites starts from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from ..rewrite.builtins.lists import glob
 from ..rewrite.checking.loading import load_program
 from ..rewrite.compiling.program import Program
 from ..rewrite.frame import Context
+from ..runtime.kernels import RuntimeKernels
 from ..runtime.runner import RunError, Runner
 from ..runtime.scoring import Reference
 from ..runtime.staging import working_copy
@@ -82,6 +83,7 @@ def open_job(
     has_ranges = samples is not None or _has_ranges(program, loaded)
     settings = request.chosen_settings()
     configuration = configure(program, request.recipe, request.target, settings, has_ranges)
+    configuration = replace(configuration, kernels=RuntimeKernels(runner))
     paths = [*paths_among(source, request.rules, data, *stats), *program.rules.files]
     job = Job(runner, source, loaded, configuration, samples, paths, warnings=warnings)
     name = configuration.recipe.recipe

@@ -13,7 +13,6 @@ from ..numerics.statistics import Extent
 from ..rewrite.applying.driver import Driver, Observer
 from ..rewrite.applying.naming import settle_names
 from ..rewrite.applying.releases import stamp_runtime_version
-from ..rewrite.compiling.program import ProgramContext
 from .configuration import Configuration, Settings
 from .measuring import Measurer, Requests, activations, adopt_ranges, missing
 
@@ -79,12 +78,8 @@ class Pipeline:
                 self._finish(outcome.model, settings)
         return outcome
 
-    def _context(self, model: Model, settings: Settings) -> ProgramContext:
-        configuration = self._configuration
-        return ProgramContext(configuration.program, model, settings, configuration.target)
-
     def _advance(self, outcome: Outcome, phase: Phase, settings: Settings) -> None:
-        context = self._context(outcome.model, settings)
+        context = self._configuration.context(outcome.model, settings)
         driver = Driver(context, phase, self._observer, self._strict)
         self._measure(outcome.model, phase, settings, driver)
         driver.run()
@@ -107,7 +102,7 @@ class Pipeline:
             adopt_ranges(model)
 
     def _ahead(self, model: Model, phases: tuple[Phase, ...], settings: Settings) -> Requests:
-        context = self._context(model, settings | (self._foresight or {}))
+        context = self._configuration.context(model, settings | (self._foresight or {}))
         return [request for phase in phases for request in Driver(context, phase).plan()]
 
     def _finish(self, model: Model, settings: Settings) -> None:
@@ -117,7 +112,7 @@ class Pipeline:
                 tensor.range = None  # They describe the float model, and rules have moved some.
         if edited:
             settle_names(model, self._original)
-            stamp_runtime_version(self._context(model, settings))
+            stamp_runtime_version(self._configuration.context(model, settings))
             verify(model)
 
 

@@ -7,7 +7,10 @@ from ..numerics.format import Format
 from .catalogue import defaults_of
 from .frame import Context
 from .getters import ARRAY, FORMAT, GRAPH, OPERATOR, RECORDS, TENSOR
+from .shapes import NO_SHAPE, infer
 from .values import Miss, Precision, Unmeasured, Value, show
+
+_SIZES = ("shape", "signature", "rank", "size", "bytes", "is_dynamic")
 
 
 def attribute(context: Context, owner: Value, name: str) -> Value:
@@ -41,6 +44,8 @@ def attribute(context: Context, owner: Value, name: str) -> Value:
 
 def _of_tensor(context: Context, tensor: Tensor, name: str) -> Value:
     if getter := TENSOR.get(name):
+        if NO_SHAPE in tensor.marks and name in _SIZES:
+            infer(context, tensor)
         value = getter(tensor)
         if value is None and name == "range" and context.planning:
             raise Unmeasured(name)

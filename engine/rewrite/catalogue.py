@@ -78,7 +78,7 @@ class Catalogue:
         if operator.kind in PORTS or operator.kind == CUSTOM or not operator.outputs:
             return False
         entry = self.entries.get(operator.kind)
-        keeps_state = any(tensor and tensor.is_variable for tensor in operator.inputs)
+        keeps_state = any(t.is_variable or t.dtype == "resource" for t in operator.tensors())
         return not keeps_state and not (entry and entry.stateful)
 
 

@@ -13,10 +13,9 @@ from ..numerics.format import Format
 from ..tflite.schema import option_choices
 from .catalogue import KINDS, defaults_of
 from .frame import Frame
+from .shapes import NO_SHAPE, NO_TYPE, infer
 from .values import Value, items, plain, show, tensor
 
-# Marks, which no rule can name, on a result whose template did not give it a shape or a type.
-NO_SHAPE, NO_TYPE = "?shape", "?type"
 INTERMEDIATES = "intermediates"
 
 
@@ -25,6 +24,8 @@ def build(frame: Frame, kind: str, operands: Sequence[Value], options: dict[str,
     if kind not in KINDS:
         raise ValueError(unknown("operator", show(kind), KINDS))
     inputs = [None if operand is None else tensor(operand) for operand in operands]
+    for operand in filter(None, inputs):
+        infer(frame.context, operand)
     intermediates = options.pop(INTERMEDIATES, None)
     draft = Operator(kind, inputs, [], checked_options(kind, options))
     if original := next((op for op in frame.matched if op.kind == kind), None):
@@ -38,7 +39,10 @@ def build(frame: Frame, kind: str, operands: Sequence[Value], options: dict[str,
         copy_shape(result, present[0])
         result.name = present[0].name
     elif present:
-        result.dtype, result.format = present[0].dtype, present[0].format
+        real = next(
+            (each for each in present if each.format or each.dtype == "float32"), present[0]
+        )
+        result.dtype, result.format = real.dtype, real.format
         program = frame.context.program
         if ELEMENTWISE in program.property_names and program.property(
             frame.context, draft, ELEMENTWISE

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from inspect import Signature
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ..ir.model import Model
 from ..language.code import Code
 from ..language.schema import Target
 from ..language.source import SourceFile
+from ..numerics.format import Array
 from .values import MAX_ELEMENTS, Value
 from .vocabulary import Vocabulary
 
@@ -36,6 +37,29 @@ class Callee(Protocol):
 
     @property
     def call(self) -> Callable[..., Value]: ...
+
+
+class ResultType(NamedTuple):
+    dtype: str
+    shape: tuple[int, ...]
+    signature: tuple[int, ...] | None  # With -1 for each free size, if there is one.
+
+
+class KernelError(Exception):
+    """A kernel gave no answer. It is a refusal if it found fault with the operator."""
+
+    def __init__(self, reason: str, is_refusal: bool = False) -> None:
+        super().__init__(reason)
+        self.is_refusal = is_refusal
+
+
+class Kernels(Protocol):
+    """The runtime's own knowledge of single operators. Both raise `KernelError`."""
+
+    def result_types(self, operator: Operator) -> list[ResultType]: ...
+
+    def result_values(self, operator: Operator) -> list[Array]:
+        """Its operands must be constants."""
 
 
 class Namespace(Vocabulary, ABC):
@@ -64,6 +88,7 @@ class Context:
     model: Model
     settings: dict[str, Value] = field(default_factory=dict)
     target: Target | None = None
+    kernels: Kernels | None = None
     settings_read: set[str] = field(default_factory=set)
     warnings: dict[str, None] = field(default_factory=dict)
     planning: bool = False

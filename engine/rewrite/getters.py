@@ -6,7 +6,7 @@ import numpy as np
 
 from ..ir.graph import INPUT, OUTPUT, Tensor
 from ..language.contract import PRECISION
-from ..numerics.dtypes import limits
+from ..numerics.dtypes import byte_size, limits
 from ..numerics.format import Array, Format, Range
 from ..numerics.histogram import Bins
 from ..numerics.moments import SecondMoments
@@ -39,6 +39,7 @@ TENSOR: Getters = {
     "signature": lambda t: t.shape_signature or t.shape,
     "rank": lambda t: len(t.shape),
     "size": lambda t: t.size,
+    "bytes": lambda t: byte_size(t.dtype, t.size),
     "format": lambda t: t.format,
     "range": _range,
     "values": array,

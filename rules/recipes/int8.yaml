@@ -7,6 +7,7 @@ recipes:
     needs_ranges: true
     settings:
       precision: a8w8
+      fold_constants: true
       fuse: true
       saturate: true
       share_ranges: true
@@ -41,6 +42,8 @@ recipes:
   - recipe: int16x8
     about: int16 activations and int8 weights
     needs_ranges: true
-    settings: {precision: a16w8, fuse: true, saturate: true, widen_outputs: true, headroom: 2}
+    settings:
+      {precision: a16w8, fold_constants: true, fuse: true, saturate: true, widen_outputs: true,
+       headroom: 2}
     judged_with: *judging
     trials: [*rounding, *bias]

@@ -18,6 +18,7 @@ from ...pipeline.phases import Outcome, Pipeline
 from ...rewrite.catalogue import is_integer
 from ...rewrite.compiling.program import Program
 from ...rewrite.frame import Context
+from ...runtime.kernels import RuntimeKernels
 from ...runtime.runner import Runner
 from ...runtime.scoring import Reference
 from ...runtime.verification import check_runs
@@ -94,9 +95,10 @@ class _Run:
         example = self._example
         settings: Settings = {str(name): code for name, code in example.settings.items()}
         settings |= {PRECISION: precision} if precision else {}
-        return configure(
+        configuration = configure(
             self._program, example.recipe or _PLAIN, example.target, settings, from_rules=True
         )
+        return replace(configuration, kernels=RuntimeKernels(self._runner))
 
     def _pipeline(self, configuration: Configuration, misses: Misses | None = None) -> Pipeline:
         calibrates = self._example.runs and self._example.data

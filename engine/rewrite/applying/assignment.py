@@ -39,7 +39,7 @@ class Assigner:
                 raise TypeError(f"only a tensor or an operator can be changed, not {show(owner)}")
             catalogue = frame.context.program.catalogue
             if isinstance(owner, Operator) and (port := catalogue.ports(owner.kind).get(name)):
-                changed |= self._rewire(rule, owner, name, port, value)
+                changed |= self._rewire(rule, frame, owner, name, port, value)
             elif self._claim(rule, owner, name, value):
                 store = _store_in_tensor if isinstance(owner, Tensor) else self._store_in_operator
                 if store(rule, frame, owner, name, value):  # type: ignore[arg-type]
@@ -61,11 +61,13 @@ class Assigner:
         self._claims[owner, name] = _Claim(rule, value)
         return True
 
-    def _rewire(self, rule: CompiledRule, op: Operator, name: str, port: Port, new: Value) -> bool:
+    def _rewire(
+        self, rule: CompiledRule, frame: Frame, op: Operator, name: str, port: Port, new: Value
+    ) -> bool:
         if port.is_result or not op.graph:
             raise TypeError(f"`{name}` is a result; use `replace` to change it")
         editor = self._editors[op.graph]
-        splicer = Splicer(editor, op, rule.name)
+        splicer = Splicer(frame.context, editor, op, rule)
         if isinstance(port.where, slice):
             changes = list(zip(range(len(op.inputs))[port.where], items(new), strict=True))
         else:

@@ -154,7 +154,7 @@ class Driver:
     ) -> bool:
         root, changed = frame.root, False
         assert root and root.graph
-        splicer = Splicer(self._editors[root.graph], root, rule.name)
+        splicer = Splicer(self._context, self._editors[root.graph], root, rule)
         changes: list[Assignment | Replacement] = [*assignments, *replacements]
         for change in changes:
             try:

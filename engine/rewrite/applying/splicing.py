@@ -2,15 +2,22 @@
 
 from ...ir.edit import Editor
 from ...ir.graph import CONVERSIONS, Operator, Tensor
-from ..drafts import NO_SHAPE, NO_TYPE, copy_shape, fresh
+from ..compiling.rule import CompiledRule
+from ..drafts import copy_shape, fresh
+from ..frame import Context
+from ..shapes import NO_SHAPE, NO_TYPE, check_stated, infer
 from ..values import Value, show, tensor
 
 
 class Splicer:
     """Serves one firing of one rule. `site` lends new operators their place and settings."""
 
-    def __init__(self, editor: Editor, site: Operator, rule: str) -> None:
-        self.editor, self._site, self._rule = editor, site, rule
+    def __init__(
+        self, context: Context, editor: Editor, site: Operator, rule: CompiledRule
+    ) -> None:
+        self.editor, self._context, self._site, self._rule = editor, context, site, rule.name
+        # The tests vouch for the built-in rules' shapes, and a lowering keeps its operator's.
+        self._doubts_shapes = not rule.lowers and not rule.name.position.file.installed
         self._added: dict[Operator, Operator] = {}
 
     def replace_results(self, root: Operator, pick: int, value: Value) -> bool:
@@ -64,10 +71,11 @@ class Splicer:
     def _add(self, draft: Operator) -> Operator:
         if draft not in self._added:
             for result in draft.outputs:
-                if NO_SHAPE in result.marks:
-                    raise ValueError(f"the shape of {draft.kind} is unknown; add `like`")
+                infer(self._context, result)
                 result.marks.pop(NO_TYPE, None)
                 result.name = result.name or f"{self._site.name}/{draft.kind.lower()}"
+            if self._doubts_shapes:
+                check_stated(self._context, draft)
             draft.inputs = [operand and self.attach(operand) for operand in draft.inputs]
             for slot, operand in enumerate(draft.inputs):
                 if operand and not operand.name:
@@ -86,9 +94,16 @@ class Splicer:
             if new.marks.pop(NO_TYPE, None):
                 new.dtype, new.format = old.dtype, old.format
             new.name, new.marks, new.observed = old.name, old.marks | new.marks, old.observed
-        takes_any_shape = not old.shape and not old.has_rank
+        takes_any_shape = (not old.shape and not old.has_rank) or _fits_signature(new, old)
         if new.dtype != old.dtype or (new.shape != old.shape and not takes_any_shape):
             found, wanted = (f"{each.dtype}{list(each.shape)}" for each in (new, old))
             raise ValueError(f"it gives {found} in place of {wanted}")
         new.range = new.range or old.range
         return new
+
+
+def _fits_signature(new: Tensor, old: Tensor) -> bool:
+    """Where a size is free, the stored one is only a placeholder."""
+    wanted = old.shape_signature or old.shape
+    sizes = zip(new.shape, wanted, strict=False)
+    return len(new.shape) == len(wanted) and all(size in (-1, own) for own, size in sizes)

@@ -2,13 +2,15 @@
 
 from collections import Counter
 
+from ...ir.constant import literal
 from ...ir.graph import Graph, Operator, Tensor
 from ...language.source import unknown
 from ...numerics.format import Format, Range
 from .. import drafts
 from ..attributes import attribute
-from ..frame import Frame
-from ..values import items, tensor
+from ..frame import Frame, KernelError
+from ..shapes import runnable
+from ..values import Miss, items, tensor
 from .annotations import Change, Items, Mark, Numbers, OperatorKind, PrecisionName, Tensors
 from .lists import flatten
 from .registry import builtin
@@ -24,6 +26,27 @@ def all_float(*tensors: Tensors | Format) -> bool:
 def rebuild(frame: Frame, operator: Operator, /, **changes: Change) -> Tensors:
     """A new operator like this one, but for the ports and options named."""
     return drafts.rebuild(frame, operator, changes)
+
+
+@builtin
+def is_pure(frame: Frame, operator: Operator) -> bool:
+    """Whether it keeps no state, so that the same operands always give the same results."""
+    return frame.context.program.catalogue.is_pure(operator)
+
+
+@builtin
+def evaluated(frame: Frame, operator: Operator) -> tuple[Tensor, ...]:
+    """The results of an operator on constants, as the runtime's own kernel computes them."""
+    if not (kernels := frame.context.kernels):
+        raise Miss("there is no runtime to compute it")
+    try:
+        found = kernels.result_values(runnable(frame.context, operator))
+    except KernelError as error:
+        raise Miss(f"LiteRT cannot compute it: {error}") from None
+    return tuple(
+        Tensor(y.name, y.dtype, values.shape, y.format, literal(values, y.dtype), has_rank=True)
+        for y, values in zip(operator.outputs, found, strict=True)
+    )
 
 
 @builtin

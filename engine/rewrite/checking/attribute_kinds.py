@@ -16,7 +16,7 @@ from .kinds import Alternative, Kind, kind, list_of, union
 
 OPERATOR_KIND = kind("symbol", KINDS)
 _SHAPE, _TENSORS, _OPERATORS = map(list_of, (k.NUMBER, k.TENSOR, k.OPERATOR))
-_SIZES = {"shape": _SHAPE, "rank": k.NUMBER, "size": k.NUMBER}
+_SIZES = {"shape": _SHAPE, "rank": k.NUMBER, "size": k.NUMBER, "bytes": k.NUMBER}
 _FLAGS = ("const", "is_input", "is_output", "is_variable", "is_sparse", "is_dynamic", "measured")
 _ENDS = {"name": k.TEXT, "inputs": list_of(k.TENSOR | k.NONE), "outputs": _TENSORS}
 
