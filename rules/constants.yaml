@@ -3,9 +3,17 @@
 
 version: 2
 
+settings:
+  keep_storage:
+    type: flag
+    default: false
+    scope: run
+    about: Leave float16, sparse and integer constants stored as they are.
+
 rules:
   - rule: expand_sparse_constant
     phase: prepare
+    enabled: not keep_storage
     match: DENSIFY(c @ const)
     replace: densify(c)
     examples:
@@ -14,11 +22,17 @@ rules:
   - rule: expand_narrow_constant
     phase: prepare
     match: DEQUANTIZE(c @ const)
-    when: not c.is_sparse
+    when:
+      - not c.is_sparse
+      - not keep_storage or c.size == 1  # Patterns look for single numbers.
     replace: marked(decode(c), grid=c.format)
     examples:
       - ADD(input([8]), DEQUANTIZE(random([8], dtype=float16)))
       - ADD(input([8]), DEQUANTIZE(random([8], dtype=format(int8, 1 / 127))))
+      - name: kept
+        graph: ADD(input([8]), DEQUANTIZE(random([8], dtype=float16)))
+        recipe: simplify
+        fires: false
       - {graph: "TANH(DEQUANTIZE(input([8], dtype=format(int8, 1 / 127))))", fires: false}
       - name: sparse
         graph: ADD(input([2]), DEQUANTIZE(sparse(constant([0.5, 0.0], float16))))

@@ -85,6 +85,9 @@ class Rule(Spec):
         {}, description="What stands in for the root's results, or for matched tensors by name."
     )
     because: Word | None = Field(None, description="Why it changes a precision, for the summary.")
+    changes_result: bool = Field(
+        False, description="True if the model is meant to answer otherwise."
+    )
     optional: bool = Field(False, description="Lets a `select` rule match nothing.")
     examples: Examples = Field([], description="Graphs where it fires, and near misses.")
 

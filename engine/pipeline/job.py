@@ -41,6 +41,7 @@ class Job:
     inputs: list[Path] = field(default_factory=list)  # The user's files, which must not be lost.
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    intended: Model | None = None  # The float model to judge by, if rules change it on purpose.
 
     @cached_property
     def path(self) -> Path:
@@ -53,6 +54,7 @@ class Job:
 
     def reference(self, samples: Samples, stand_in: Model | None = None) -> Reference:
         """The outputs of the original, or of a float model that stands in for it."""
+        stand_in = stand_in or self.intended
         if not stand_in:
             try:
                 return Reference(self.runner, self.path, self.model, samples)

@@ -8,6 +8,7 @@ recipes:
     settings:
       precision: a8w8
       fold_constants: true
+      tidy: true
       fuse: true
       saturate: true
       share_ranges: true
@@ -43,7 +44,7 @@ recipes:
     about: int16 activations and int8 weights
     needs_ranges: true
     settings:
-      {precision: a16w8, fold_constants: true, fuse: true, saturate: true, widen_outputs: true,
-       headroom: 2}
+      {precision: a16w8, fold_constants: true, tidy: true, fuse: true, saturate: true,
+       widen_outputs: true, headroom: 2}
     judged_with: *judging
     trials: [*rounding, *bias]
