@@ -20,6 +20,8 @@ __all__ = [
     "Explanation",
     "ImageOptions",
     "Layer",
+    "Match",
+    "Matches",
     "Mistake",
     "ModelError",
     "OperatorSupport",
@@ -36,6 +38,7 @@ __all__ = [
     "diff",
     "expand",
     "explain",
+    "find",
     "operators",
     "run_examples",
     "settings",
@@ -47,6 +50,7 @@ if TYPE_CHECKING:
     from .authoring.check import CheckResult, Mistake, check
     from .authoring.examples.run import ExampleResult, run_examples
     from .authoring.explain import Explanation, explain
+    from .authoring.find import Match, Matches, find
     from .authoring.operators import OperatorSupport, expand, operators
     from .authoring.settings import Setting, settings
     from .data.images import ImageOptions
@@ -74,6 +78,7 @@ else:
         "review.diff": ["Change", "diff"],
         "authoring.explain": ["Explanation", "explain"],
         "authoring.operators": ["OperatorSupport", "expand", "operators"],
+        "authoring.find": ["Match", "Matches", "find"],
         "authoring.settings": ["Setting", "settings"],
         "review.show": ["show"],
         "pipeline.summary": ["Summary"],

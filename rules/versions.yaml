@@ -1,4 +1,5 @@
 version: 2
+disable: [note_needed_version, raise_changed_version]  # These spare what no rule has changed.
 
 rules:
   # Gives each operator the version that its types and options need. An old runtime then refuses

@@ -10,6 +10,7 @@ import typer
 from ..pipeline.wording import counted, decibels
 from . import options
 from .explaining import explain
+from .finding import find
 from .printing import complain, emit, emit_json, table, warn
 
 if TYPE_CHECKING:
@@ -173,4 +174,4 @@ def schema() -> None:
     emit(dumps(rule_file_schema(), indent=2))
 
 
-COMMANDS = [check, test, ops, settings, expand, explain, schema]
+COMMANDS = [check, test, ops, settings, expand, explain, find, schema]

@@ -22,6 +22,7 @@ from .validation import salvage, validate
 from .yaml_tree import read_tree
 
 BUILTIN = "builtin"
+ENTRIES = "builtin/ops"  # What is known of the operators, without the rules that quantize.
 MAX_EXTENDS_DEPTH = 100
 MAX_FOLDER_ENTRIES = 50_000
 _SUFFIXES = (".yaml", ".yml")
@@ -36,6 +37,8 @@ def load(source: str | os.PathLike[str]) -> tuple[RuleSet, list[MistakeError]]:
         loader.rules.files += [] if source == BUILTIN else _with_entries(Path(source))
     elif Path(source).exists():
         loader.add_layer(Path(source))
+    elif source == ENTRIES:
+        loader.add_entries()
     else:
         raise RuleError(f"no rules at {source}; give a folder, a .yaml file or `{BUILTIN}`")
     if loader.unreadable:
@@ -108,6 +111,9 @@ class _Loader:
         else:
             self.add_layer(self._installed, installed=True)
 
+    def add_entries(self) -> None:
+        self.add_layer(self._installed.parent / "ops", installed=True)
+
     def add_layer(self, path: Path, installed: bool = False) -> None:
         self._open.append(path.resolve())
         files = [(name, file) for name in _files(path) for file in self._parse(name, installed)]
@@ -149,9 +155,11 @@ class _Loader:
             path = Path(tidy)  # Not so where `..` leaves a linked folder.
         if base == BUILTIN:
             self.add_builtin()
+        elif base == ENTRIES and not os.path.exists(path):  # noqa: PTH110
+            self.add_entries()
         elif not os.path.isfile(path) and not os.path.isdir(path):  # noqa: PTH112, PTH113
             siblings = [sibling.name for sibling in _files(origin.parent, deep=False)]
-            message = unknown("rule set", base, [BUILTIN, *siblings])
+            message = unknown("rule set", base, [BUILTIN, ENTRIES, *siblings])
             self.unreadable.append(MistakeError(base.position, message))
         elif path.resolve() in self._open:
             chain = " -> ".join(layer.name for layer in [*self._open, path])

@@ -67,7 +67,7 @@ def calibrate(
         request = JobRequest(rules, model, data=data, images=images, recipe=recipe)
         source = source_of(model)
         # Windows cannot replace a file that is still mapped.
-        original = read(source.read_bytes() if _is_same(source, path) else source)
+        original = read(path.read_bytes() if _is_same(source, path) else source)
         job = open_job(runner, request, program, original.copy())
         earlier = [_held(original, path)] if update else []
         measured = _measure(job)
