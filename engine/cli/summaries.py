@@ -34,12 +34,28 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         kept = summary.techniques.items()
         names = (name if value == "true" else f"{name}={value}" for name, value in kept)
         yield "techniques", ", ".join(names)
+    if isinstance(summary.own_rules, dict):
+        yield "your rules", _firings(summary.own_rules)
+    wrong = ", ".join(summary.wrong_rules)
+    if summary.rewrites_checked_on:
+        verdict = f"the result is changed by {wrong}" if wrong else "the float result is kept"
+        yield "checked", f"{verdict}, on {summary.rewrites_checked_on}"
     for place, (name, sqnr) in enumerate(summary.sqnr_by_output.items()):
         basis = "" if place else f", on {counted(summary.sqnr_samples, 'sample')}"
         yield "" if place else "SQNR", f"{decibels(sqnr)} at {short_name(name)}{basis}"
     engines = ", ".join(TITLES.get(engine, engine) for engine in summary.verified_on)
     both = f"{TITLES['xnnpack']}, {TITLES['cpu']}"
-    yield "verified", engines.replace(both, "LiteRT with and without XNNPACK") or "no"
+    engines = engines.replace(both, "LiteRT with and without XNNPACK")
+    if wrong and engines:
+        engines = f"no: it runs on {engines}, but gives another result"
+    yield "verified", engines or "no"
+
+
+def _firings(rules: dict[str, int]) -> str:
+    listed = [f"{name} x{times}" for name, times in rules.items()]
+    if len(listed) > _LISTED:
+        listed[_LISTED:] = [f"and {len(listed) - _LISTED} more, which --json names"]
+    return ", ".join(listed) or "none fired"
 
 
 def _reasons(departures: list[Departure]) -> Iterator[str]:

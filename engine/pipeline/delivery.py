@@ -18,6 +18,8 @@ from .configuration import Configuration
 from .departures import count_precisions, departure, departures
 from .job import Job
 from .model_sources import PathLike
+from .replay import own_rules
+from .rewrite_check import RewriteReport, check_rewrites
 from .saving import check_output, replacing
 from .summary import Summary
 from .trials import Choice
@@ -46,6 +48,10 @@ def deliver(
     model, configuration, score = choice.outcome.model, job.configuration, choice.score
     if refusal := float_refusal(model, configuration):
         raise RequestError(refusal)
+    fired = {str(name): times for name, times in sorted(choice.outcome.fired.items())}
+    own = own_rules(configuration.program)
+    findings = check_rewrites(job, fired, choice.settings) if verify and own else RewriteReport()
+    job.warnings += findings.warnings
     written = path or job.runner.scratch(".tflite")
     with replacing(written) as draft:
         with draft.open("r+b") as file:
@@ -53,7 +59,7 @@ def deliver(
         engines = _verify(job, draft, model) if verify else []
         score = score or _score(job, draft, model, engines)
         size = draft.stat().st_size
-        if score and score.sqnr < min(min_sqnr, POOR_DB):
+        if score and score.sqnr < min(min_sqnr, POOR_DB) and not findings.wrong:
             job.warnings += poor_result(job, model, score)
     return Summary(
         recipe=str(configuration.recipe.recipe),
@@ -68,11 +74,29 @@ def deliver(
         sqnr_by_output={each.name: each.sqnr for each in score.by_output} if score else {},
         sqnr_samples=score.samples if score else 0,
         techniques={str(name): show(value) for name, value in choice.settings.items()},
-        rules={str(name): times for name, times in sorted(choice.outcome.fired.items())},
+        rules=fired,
         verified_on=engines,
-        notes=job.notes,
+        notes=[*job.notes, *_missing_base(configuration, model)],
         warnings=[*job.warnings, *choice.outcome.warnings],
+        own_rules={name: times for name, times in fired.items() if name in own} if own else None,
+        rewrites_checked_on=findings.checked_on,
+        wrong_rules=findings.wrong,
     )
+
+
+def _missing_base(configuration: Configuration, model: Model) -> list[str]:
+    """A note for rules that extend nothing and changed nothing."""
+    rules = configuration.program.rules
+    has_base = rules.recipes or any(
+        entry.op.text.position.file.installed for entry in rules.ops.values()
+    )
+    if has_base or any(graph.edited for graph in model.graphs):
+        return []
+    return [
+        "The model is unchanged. Add `extends: builtin` to the rules to quantize it, or "
+        "`extends: builtin/ops` for the operators' entries alone. `qrewrite explain` says why a "
+        "rule did not fire."
+    ]
 
 
 def float_refusal(model: Model, configuration: Configuration) -> str | None:

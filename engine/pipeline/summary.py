@@ -26,3 +26,6 @@ class Summary:
     verified_on: list[str]
     notes: list[str]
     warnings: list[str]
+    own_rules: dict[str, int] | None = None  # The user's among `rules`; None if there are none.
+    rewrites_checked_on: str | None = None  # What the float model was compared on, if it was.
+    wrong_rules: list[str] = field(default_factory=list)  # In version 1, those that failed that.

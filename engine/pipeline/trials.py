@@ -14,6 +14,7 @@ from .job import Job
 from .judging import Judge, merit
 from .measuring import Measurer
 from .phases import Outcome, Pipeline
+from .rewrite_check import adopt_intended
 
 # More samples would hardly change a verdict. A large model gets fewer, as each costs more.
 _MOST_JUDGED, _LEAST_JUDGED, _JUDGED_BYTES = 64, 12, 2 << 30
@@ -40,6 +41,8 @@ def choose(job: Job, observer: Observer | None = None) -> Choice:
 class Search:
     def __init__(self, job: Job) -> None:
         self._job, self._configuration = job, job.configuration
+        if job.samples:
+            adopt_intended(job)
         self.measurer: Measurer | None = None
         self._held_out: Samples | None = None
         self._trials = list(_trials(job.configuration))

@@ -8,8 +8,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -88,6 +88,16 @@ class Runner:
     def start(self) -> None:
         """Have the child load its libraries now, without waiting for it."""
         self._running_child()
+
+    @contextmanager
+    def waiting(self, seconds: float) -> Iterator[None]:
+        """Give up on a silent child sooner than usual."""
+        self.start()  # A child keeps the timeout that it starts with.
+        usual, self._timeout = self._timeout, min(self._timeout, seconds)
+        try:
+            yield
+        finally:
+            self._timeout = usual
 
     def call(
         self,

@@ -65,6 +65,7 @@ class _Run:
         self._case, self._example = case, case.example
         self._built = build(self._program.rules, case.example, self._runner)
         self._model, self._trial = self._built.model, ExampleReport()
+        self._intended = self._model
         self._sections: list[str] = []
         self._fail = self._trial.problems.append
 
@@ -89,7 +90,8 @@ class _Run:
 
     @cached_property
     def _reference(self) -> Reference:
-        return Reference(self._runner, saved(self._runner, self._model), self._model, self._samples)
+        model = self._intended
+        return Reference(self._runner, saved(self._runner, model), model, self._samples)
 
     def _configure(self, precision: str | None = None) -> Configuration:
         example = self._example
@@ -122,7 +124,11 @@ class _Run:
             self._sections.append(section(f"after {rule.phase}", after.model, with_notes=True))
         lines = [f"{name} x{count}" for name, count in sorted(fired.items()) if name == rule.rule]
         self._sections.append("\n".join(["# fired", *(lines or ["no"]), *warnings, ""]))
-        if rule.phase is Phase.PREPARE and self._example.fires and self._example.exact:
+        if rule.changes_result and self._example.fires:
+            # Quantization is judged by the changed model, which only early phases leave float.
+            is_float = rule.phase in phases[: phases.index(Phase.LOWER)]
+            self._intended = after.model if is_float else pipeline.run().model
+        elif rule.phase is Phase.PREPARE and self._example.fires and self._example.exact:
             self._score("float", after.model, ["cpu"], EXACT_SQNR, "`exact: false`")
         self._verify(configuration, pipeline.run().model)
 

@@ -1,0 +1,139 @@
+"""Runs chosen rules of the user's again, with all quantization left out."""
+
+from collections.abc import Collection
+from copy import copy
+from dataclasses import replace
+from itertools import takewhile
+from typing import NamedTuple
+
+from ..ir.graph import PORTS, Tensor
+from ..ir.model import Model
+from ..language import syntax
+from ..language.code import Code
+from ..language.phases import Phase
+from ..language.ruleset import lowering_name
+from ..language.schema import Rule
+from ..rewrite.compiling.program import Program
+from ..rewrite.compiling.rule import CompiledRule
+from ..rewrite.frame import Frame
+from .configuration import Settings
+from .job import Job
+from .measuring import Measurer
+from .phases import Pipeline
+
+PHASES = list(Phase)[list(Phase).index(Phase.SELECT) :]
+_FLOAT = {Phase.SELECT, Phase.PREPARE, Phase.FINISH}
+_MEASURED = {Phase.WIDEN, Phase.BALANCE, Phase.RANGES}
+_SAMPLES = 4
+
+
+def own_rules(program: Program) -> dict[str, Rule]:
+    """The user's."""
+    rules = program.rules.rules
+    return {name: rule for name, rule in rules.items() if not rule.rule.position.file.installed}
+
+
+def rewrites(program: Program, rule: Rule) -> bool:
+    """Whether it can change what operators compute, as opposed to notes and the interface."""
+    notes = {*program.rules.settings, *program.marks, "range", "measured", "version"}
+    targets = (Code(target).tree for target in rule.set)
+    sets = any(isinstance(each, syntax.Attribute) and each.name not in notes for each in targets)
+    return (sets or bool(rule.replace)) and not _is_edit(program, rule)
+
+
+def _is_edit(program: Program, rule: Rule) -> bool:
+    return rule.phase not in PHASES or program.kinds(rule) <= PORTS
+
+
+class Replayed(NamedTuple):
+    model: Model
+    fired: list[str]  # In the order of their last firings.
+
+
+class FloatRerun:
+    """Of the user's rules it runs only the `candidates`, and those that rewrite only if asked."""
+
+    def __init__(self, job: Job, candidates: Collection[str], settings: Settings) -> None:
+        self._job, self._settings = job, settings
+        program = job.configuration.program
+        own = own_rules(program)
+        usable = {n: r for n, r in own.items() if n in candidates and not _is_edit(program, r)}
+        self.rewriting = {name: rule for name, rule in usable.items() if rewrites(program, rule)}
+        measures = any(r.phase in _MEASURED or r.observe for r in self.rewriting.values())
+        phases = _FLOAT | _MEASURED if measures else _FLOAT
+        self._always = {
+            name
+            for name, rule in program.rules.rules.items()
+            if (name in usable if name in own else rule.phase in phases)
+            and name not in self.rewriting
+        }
+        samples = job.samples.take(_SAMPLES) if measures and job.samples else None
+        self._measurer = Measurer(job.runner, samples) if samples else None
+        self.quantizing: set[str] = set()  # Found out as they fire, and left out from then on.
+
+    def run(self, chosen: Collection[str]) -> Replayed:
+        while True:
+            model, watch = self._job.model.copy(), _Watch(self._job.model)
+            for tensor in (tensor for graph in model.graphs for tensor in graph.tensors):
+                tensor.observed = dict(tensor.observed)  # The job must not see so few samples.
+            program = self._program({*self._always, *chosen} - self.quantizing)
+            configuration = replace(self._job.configuration, program=program)
+            outcome = Pipeline(configuration, model, self._measurer, observer=watch).run(
+                self._settings
+            )
+            if not watch.quantizing:
+                return Replayed(outcome.model, [name for name in watch.order if name in chosen])
+            self.quantizing |= watch.quantizing
+
+    def _program(self, names: set[str]) -> Program:
+        program = copy(self._job.configuration.program)  # It shares all that is compiled.
+        rules = program.rules
+        kept = {
+            name: rule.model_copy(update={"optional": True})
+            for name, rule in rules.rules.items()
+            if name in names
+        }
+        lowerings = {
+            lowering_name(kind, precision): entry.op.text
+            for kind, entry in rules.ops.items()
+            for precision in program.precisions
+        }
+        program.rules = replace(rules, rules=kept, disabled=rules.disabled | lowerings)
+        return program
+
+
+class _Watch:
+    """Notes which rules fire, and which of them quantize."""
+
+    def __init__(self, model: Model) -> None:
+        tensors = (tensor for graph in model.graphs for tensor in graph.tensors)
+        self._given = {(tensor.name, tensor.dtype) for tensor in tensors}
+        self._weights = {id(t.data) for graph in model.graphs for t in graph.tensors}
+        self._seen: set[Tensor] = set()
+        self.order: dict[str, None] = {}
+        self.quantizing: set[str] = set()
+
+    def fired(self, rule: CompiledRule, frame: Frame) -> None:
+        self.order.pop(rule.name, None)
+        self.order[rule.name] = None
+        latest = [
+            tensor
+            for graph in frame.context.model.graphs
+            for tensor in takewhile(lambda each: each not in self._seen, reversed(graph.tensors))
+        ]
+        self._seen.update(latest)
+        narrows = any(_is_narrow(t) and (t.name, t.dtype) not in self._given for t in latest)
+        rounds = (
+            rule.spec.phase is Phase.ROUND
+            and any(tensor.data and id(tensor.data) not in self._weights for tensor in latest)
+            and not any(tensor.producer and tensor.producer.rule == rule.name for tensor in latest)
+        )
+        if narrows or rounds:
+            self.quantizing.add(rule.name)
+
+    def missed(self, rule: CompiledRule, frame: Frame, why: str) -> None:
+        pass
+
+
+def _is_narrow(tensor: Tensor) -> bool:
+    return tensor.format is not None or tensor.dtype.endswith("float16")

@@ -1,0 +1,43 @@
+"""The child's side of checking a rewrite: a model's answer to each of a few samples."""
+
+from dataclasses import replace
+
+from ...data.spool import Sample
+from ...numerics.format import Array
+from ...numerics.stored import to_real
+from ..calls import Execution
+from .sweep import Session, Tick, open_session
+
+Answer = list[list[Array]] | str  # For each step its outputs as real values, or why it failed.
+
+
+def answer(tick: Tick, execution: Execution, samples: list[Sample]) -> list[Answer]:
+    """Each sample meets the initial state. What XNNPACK refuses goes to the CPU kernels."""
+    sessions: dict[str, Session] = {}
+    answers: list[Answer] = []
+    for sample in samples:
+        found: Answer
+        for engine in ("xnnpack", "cpu"):
+            try:
+                session = sessions.pop(engine, None)
+                session = session or open_session(replace(execution, engine=engine))
+                found = _steps(session, execution, sample)
+            except (RuntimeError, ValueError) as error:
+                found = " ".join(str(error).split())
+            else:
+                sessions[engine] = session
+                break
+        answers.append(found)
+        tick(len(answers))
+    return answers
+
+
+def _steps(session: Session, execution: Execution, sample: Sample) -> list[list[Array]]:
+    call, steps = execution.calls[sample.entry], []
+    session.reset(wholly=True)
+    for inputs in sample.steps:
+        session.prepare(call, inputs)
+        session.run(call, inputs)
+        stored = ((session.output(call, port), port.format) for port in call.outputs)
+        steps.append([to_real(value, form) if form else value for value, form in stored])
+    return steps

@@ -1,0 +1,134 @@
+"""Tells whether a rewritten float model still answers as the original does."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+from ..data.interface import entries, has_state, spell
+from ..data.samples import Samples
+from ..data.spool import Sample
+from ..ir.model import Model
+from ..ir.names import short_name
+from ..numerics.format import Array
+from ..tflite.schema import is_loop
+from .agreement import disagreement, proves_something
+from .child.answers import Answer, answer
+from .runner import HangError, RunError, Runner
+from .seeded_inputs import can_be_seeded, nudged, other_shapes, seeded, stored_shapes
+from .staging import execution, working_copy
+
+_SAMPLES, _STEPS = 3, 3
+_LOOP_SECONDS = 10  # A loop may never end on seeded inputs. A rewritten one gets longer.
+
+
+class _Case(NamedTuple):
+    sample: Sample
+    want: list[list[Array]]
+    nudged: list[list[Array]]
+    where: str
+
+
+class Witness:
+    """Holds a model's answers to a few of the samples, or else to seeded inputs."""
+
+    def __init__(self, runner: Runner, model: Model, samples: Samples | None) -> None:
+        self._runner, self._model = runner, model
+        self._interface = list(samples.interface) if samples else entries(model)
+        self._loops = any(is_loop(node) for graph in model.graphs for node in graph.nodes)
+        self._cases: list[_Case] = []
+        self._failure = "no inputs can be made up for it"
+        self._has_hung = False
+        self.fed = self.seeded = self.resized = 0  # How many cases there are of each kind.
+        given = samples.take(_SAMPLES) if samples else ()
+        few = [sample._replace(steps=sample.steps[:_STEPS]) for sample in given]
+        with working_copy(runner, model) as path:
+            self.fed = self._ask(path, few, "")
+            for place in range(len(self._interface)):
+                self._ask_seeded(path, place)
+
+    @property
+    def doubt(self) -> str | None:
+        """Why agreeing with it would not show that a rewrite is right."""
+        for place, entry in enumerate(self._interface):
+            cases = [case for case in self._cases if case.sample.entry == place]
+            if not cases:
+                return f"the original does not run: {self._failure}"
+            for port in range(len(entry.outputs)):
+                if not any(proves_something(step[port]) for case in cases for step in case.want):
+                    return f"the original's {self._output(place, port)} is never a finite number"
+        return None
+
+    def objection(self, model: Model) -> str | None:
+        """The first way in which this model answers otherwise."""
+        with working_copy(self._runner, model) as path:
+            samples = [case.sample for case in self._cases]
+            answers = self._answers(path, model, samples, 3 * _LOOP_SECONDS)
+        faults = (
+            fault
+            for case, got in zip(self._cases, answers, strict=True)
+            for fault in self._faults(case, got)
+        )
+        return next(faults, None)
+
+    def _faults(self, case: _Case, got: Answer) -> Iterator[str]:
+        if isinstance(got, str):
+            yield f"the model fails to run{case.where} ({got})"
+            return
+        for step in zip(case.want, case.nudged, got, strict=True):
+            for port, values in enumerate(zip(*step, strict=True)):
+                if fault := disagreement(*values):
+                    yield f"the {self._output(case.sample.entry, port)} {fault}{case.where}"
+
+    def _output(self, place: int, port: int) -> str:
+        entry = self._interface[place]
+        signature = f" of {entry.key!r}" if len(self._interface) > 1 else ""
+        return f"output {short_name(entry.outputs[port].name)!r}{signature}"
+
+    def _ask_seeded(self, path: Path, place: int) -> None:
+        entry, steps = self._interface[place], _STEPS if has_state(self._model) else 1
+        if not can_be_seeded(entry):
+            return
+        fed = (case.want[0] for case in self._cases if case.sample.entry == place)
+        if not any(all(map(proves_something, outputs)) for outputs in fed):
+            self.seeded += self._ask(path, seeded(entry, place, stored_shapes(entry), steps), "")
+        for shapes in other_shapes(entry):
+            sizes = {case.sample.entry for case in self._cases}
+            where = f" at the input size {', '.join(map(spell, shapes))}"
+            count = self._ask(path, seeded(entry, place, shapes, steps), where)
+            if place not in sizes:  # The stored size is one at which the model cannot run.
+                self.seeded += count
+            elif count:
+                self.resized += count
+                return
+
+    def _ask(self, path: Path, samples: list[Sample], where: str) -> int:
+        """Keeps the samples that the model answers, and counts them."""
+        if self._has_hung or not samples:
+            return 0
+        both = [each for sample in samples for each in (sample, nudged(sample))]
+        answers, before = self._answers(path, self._model, both, _LOOP_SECONDS), len(self._cases)
+        for sample, want, moved in zip(samples, answers[::2], answers[1::2], strict=True):
+            if isinstance(want, str):
+                self._failure = want
+            else:
+                self._cases.append(
+                    _Case(sample, want, want if isinstance(moved, str) else moved, where)
+                )
+        return len(self._cases) - before
+
+    def _answers(
+        self, path: Path, model: Model, samples: list[Sample], seconds: float
+    ) -> list[Answer]:
+        runner = self._runner
+        job = execution(path, model, self._interface, "xnnpack", 1)
+        try:
+            with runner.waiting(seconds) if self._loops else nullcontext():
+                return runner.call("Checking the rewrites", len(samples), answer, job, samples)
+        except HangError:
+            self._has_hung = True
+            return ["it gives no answer, as if a loop never ends"] * len(samples)
+        except RunError as crash:
+            if len(samples) <= 1:
+                return [str(crash)] * len(samples)
+        return [self._answers(path, model, [sample], seconds)[0] for sample in samples]
