@@ -31,7 +31,7 @@ class OperatorSupport:
 
 
 def operators(rules: str | os.PathLike[str]) -> list[OperatorSupport]:
-    """Every builtin operator, by name, and CUSTOM if it has an entry."""
+    """Every builtin operator, by name, and the custom operators that have an entry."""
     program = load_program(rules)
     kinds = (KINDS - PORTS - {CUSTOM}) | (program.rules.ops.keys() - PORTS)
     return [_support(program, str(kind)) for kind in sorted(kinds)]
@@ -72,10 +72,11 @@ def expand(
 ) -> list[dict[str, Any]]:
     """The rules that an operator's entry compiles to, as a rule file would give them."""
     program = load_program(rules)
-    kind = operator.upper()
+    kind = operator if operator in program.rules.ops else operator.upper()
     if kind not in program.rules.ops:
+        known = program.catalogue.names
         raise RequestError(
-            f"{kind}: {NO_ENTRY}" if kind in KINDS else unknown("operator", operator, KINDS)
+            f"{kind}: {NO_ENTRY}" if kind in known else unknown("operator", operator, known)
         )
     runtime = configure(program, target=target).target
     has = program.precisions_on(kind, runtime)

@@ -121,7 +121,7 @@ class Trace:
         for name, code in rule.spec.let.items():
             formats = [each for each in flatten(frame.cache.get(name)) if isinstance(each, Format)]
             label = name.removeprefix("f_")
-            port = program.catalogue.ports(root.kind).get(label)
+            port = program.catalogue.ports_of(root).get(label)
             tensors = flatten(port.of(root)) if port else ()
             role = code.tree.item if isinstance(code.tree, s.Comprehension) else code.tree
             reads = _attributes_read(program.rules, code.becomes(role), set())

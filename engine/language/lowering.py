@@ -3,11 +3,12 @@
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
+from ..ir.graph import CUSTOM
 from . import syntax as s
 from .code import Code
 from .contract import ADMIT, CAST_TO, PRECISION, RESTORE
 from .phases import Phase
-from .ruleset import lowering_name, signature
+from .ruleset import lowering_name, name_of, signature
 from .schema import ANY_PRECISION, Check, Entry, Rule
 from .source import MistakeError, Text, unknown
 
@@ -36,7 +37,7 @@ def lowering(entry: Entry, precision: str, checks: list[Check]) -> Lowering:
     lets |= {Text.at(f"o_{name}", position): code for name, code in entry.options.items()}
     return Lowering.model_construct(
         precision=precision,
-        rule=Text.at(lowering_name(operation.kinds[0], precision), position),
+        rule=Text.at(lowering_name(name_of(entry), precision), position),
         phase=Phase.LOWER,
         match=[entry.op.becomes(pattern)],
         when=[entry.op.becomes(s.Binary("and", selected, is_float))],
@@ -99,7 +100,7 @@ def _in_order(entry: Entry, formats: dict[str, Code]) -> list[str]:
 def _template(entry: Entry, listed: set[str]) -> s.Node:
     operation = signature(entry)
     operands = tuple(_spliced(port, _operand(port, listed)) for port in operation.operands)
-    options = [s.Keyword(None, s.Name(_OPTIONS))]
+    options = [s.Keyword(None, s.Name(_OPTIONS)), *_mentioned_options(entry)]
     options += [s.Keyword(name, s.Name(f"o_{name}")) for name in entry.options]
     built = s.Build(operation.kinds[0], operands, tuple(options), at=operation.at)
     results = operation.results
@@ -111,6 +112,16 @@ def _template(entry: Entry, listed: set[str]) -> s.Node:
         return _contracted(RESTORE, _contracted(ADMIT, s.Typed(built, likes[0], formats[0])))
     typed = s.Typed(built, s.Sequence(tuple(likes)), s.Sequence(tuple(formats)))
     return _for_each(_contracted(RESTORE, s.Name(_EACH)), _contracted(ADMIT, typed))
+
+
+def _mentioned_options(entry: Entry) -> list[s.Keyword]:
+    """`**opts` lacks the options that the pattern mentions, such as a custom operator's name."""
+    operation, root = signature(entry), s.Name("root")
+    return [
+        each if isinstance(each.value, s.Literal) else s.Keyword(name, s.Attribute(root, name))
+        for each in (operation.options if operation.kinds == (CUSTOM,) else ())
+        if (name := each.name) and name not in entry.options
+    ]
 
 
 def _operand(port: s.Operand, listed: set[str]) -> s.Node:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ..ir.graph import CUSTOM
 from .code import Code
 from .declarations import Declaration
 from .modules import Function
-from .ruleset import RuleSet, code_in, signature
+from .ruleset import RuleSet, code_in, name_of, signature
 from .schema import Entry, Recipe, RuleFile
 from .source import MistakeError, Text, unknown
 from .targets import inherited
@@ -32,6 +33,7 @@ class LayerMerger:
             with self._collecting():
                 rules.targets[name] = inherited(rules.targets[name], rules.targets, bases)
         self._choose_defaults(files)
+        self._yield_to_plain_custom_entry()
         for file in files:
             rules.renamed |= file.renamed
             if file.version_1:
@@ -74,7 +76,7 @@ class LayerMerger:
             yield "rules", rule.rule, rule.model_copy(update={"enabled": conditions})
         for entry in file.ops:
             with self._collecting():
-                yield "ops", Text.at(signature(entry).kinds[0], entry.op.text.position), entry
+                yield "ops", name_of(entry), entry
 
     def _add(self, section: str, name: Text, definition: Any, file: RuleFile) -> None:
         rules, known = self._rules, getattr(self._rules, section)
@@ -142,6 +144,14 @@ class LayerMerger:
         if not (dropped or name in rules.renamed or name in rules.disabled or rules.lowers(name)):
             self._complain(name, unknown("rule or operator", name, [*rules.rules, *rules.ops]))
         rules.disabled[name] = name
+
+    def _yield_to_plain_custom_entry(self) -> None:
+        """A user's entry with no custom code is for all those that the user gave no other."""
+        ops = self._rules.ops
+        for name, entry in list(ops.items()) if CUSTOM in ops else ():
+            is_named = name != CUSTOM and signature(entry).kinds == (CUSTOM,)
+            if is_named and entry.op.text.position.file.installed:
+                del ops[name]
 
     def _choose_defaults(self, files: list[RuleFile]) -> None:
         rules = self._rules

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .code import Code, message_pieces
 from .declarations import Declaration
+from .entry_names import entry_name, stated_code
 from .modules import Function, Functions
 from .schema import Entry, Recipe, Rule, Target
 from .source import Position, SourceFile, Text
@@ -74,6 +75,12 @@ def lowering_name(kind: str, precision: str) -> str:
     return f"lower.{kind}.{precision}"
 
 
+def name_of(entry: Entry) -> Text:
+    operation = signature(entry)
+    name = entry_name(operation.kinds[0], stated_code(operation.options))
+    return Text.at(name, entry.op.text.position)
+
+
 def signature(entry: Entry) -> Operation:
     """An entry's operator, with its results listed even where there is only one."""
     clause = entry.op.clause
@@ -85,6 +92,7 @@ def signature(entry: Entry) -> Operation:
     return Operation(
         operation.kinds,
         operands=operation.operands,
+        options=operation.options,
         results=operation.results or named,
         at=operation.at,
     )

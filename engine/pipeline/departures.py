@@ -60,7 +60,8 @@ def _reason(operator: Operator, configuration: Configuration) -> str | None:
         return reason if asked != usual else None
     if not is_integer(usual) and not is_integer(asked):
         return _reason_for_float_weights(operator, asked, configuration)
-    if not is_integer(asked) or asked in program.precisions_on(operator.kind, configuration.target):
+    has = program.precisions_on(program.catalogue.name_of(operator), configuration.target)
+    if not is_integer(asked) or asked in has:
         return reason or "no lowering rule applies; `qrewrite explain` says why"
     return _gap(operator, asked, configuration)
 
@@ -72,20 +73,23 @@ def _reason_for_float_weights(
     catalogue, usual = configuration.program.catalogue, configuration.settings[PRECISION]
     if usual == asked == FLOAT or not _has_matrix(operator):
         return None
-    entry = catalogue.entries.get(operator.kind)
+    entry = catalogue.entry_of(operator)
     reason: str | None = operator.settings.get(REASON)
     if not entry:
         return reason or _gap(operator, asked, configuration)
-    has_kernel = usual in catalogue.precisions(operator.kind) or WEIGHTED in entry.properties
+    precisions = catalogue.precisions(catalogue.name_of(operator))
+    if operator.kind == CUSTOM and not precisions:
+        return reason or _gap(operator, asked, configuration)
+    has_kernel = usual in precisions or WEIGHTED in entry.properties
     return reason if asked == usual or has_kernel else None
 
 
 def _gap(operator: Operator, precision: str, configuration: Configuration) -> str:
     catalogue = configuration.program.catalogue
-    entry = catalogue.entries.get(operator.kind)
+    entry = catalogue.entry_of(operator)
     if not entry:
         is_custom = operator.kind == CUSTOM
         return "it is a custom operator" if is_custom else "the rules have no entry for it"
-    if precision in catalogue.precisions(operator.kind):
+    if precision in catalogue.precisions(catalogue.name_of(operator)):
         return f"the target {configuration.target.target} has no {precision} kernel for it"
     return " ".join((entry.reason or f"it has no {precision} kernel").split())

@@ -60,7 +60,7 @@ def _of_operator(context: Context, operator: Operator, name: str) -> Value:
     program = context.program
     if getter := OPERATOR.get(name):
         return getter(operator)
-    if port := program.catalogue.ports(operator.kind).get(name):
+    if port := program.catalogue.ports_of(operator).get(name):
         return port.of(operator)
     if name in program.setting_names:
         return context.setting(name, operator)

@@ -1,15 +1,17 @@
 """Look-ups in the operators' entries."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..ir.graph import CUSTOM, INPUT, OUTPUT, PORTS, Operator
 from ..language.contract import ACTIVATION
+from ..language.entry_names import CUSTOM_CODE, entry_name, kind_named, stated_code
+from ..language.entry_names import KINDS as KINDS
 from ..language.ruleset import RuleSet, signature
-from ..language.syntax import Operand
-from ..tflite.schema import OPERATORS, option_defaults
+from ..language.schema import Entry
+from ..language.syntax import Keyword, Operand
+from ..tflite.schema import option_defaults
 from .values import Precision, Value
-
-KINDS = frozenset({*OPERATORS, *PORTS})
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +27,7 @@ class Port:
 
 
 def defaults_of(kind: str) -> dict[str, Value]:
-    return {"index": 0} if kind in (INPUT, OUTPUT) else option_defaults(kind)
+    return {"index": 0} if kind in (INPUT, OUTPUT) else option_defaults(kind_named(kind))
 
 
 def places(operands: tuple[Operand, ...]) -> list[int | slice]:
@@ -44,9 +46,37 @@ def arity(operands: tuple[Operand, ...]) -> tuple[int, float]:
 
 
 class Catalogue:
+    """Where a method takes a `kind`, the name of a custom operator's entry will also do."""
+
     def __init__(self, rules: RuleSet, precisions: dict[str, Precision]) -> None:
         self.entries, self._precisions = rules.ops, precisions
         self._ports: dict[str, dict[str, Port]] = {}
+        self.custom_names = frozenset(
+            name for name, entry in rules.ops.items() if signature(entry).kinds == (CUSTOM,)
+        ) | {CUSTOM}
+        self.names = KINDS | self.custom_names
+
+    def name_of(self, operator: Operator) -> str:
+        """That of its entry. A custom operator with none of its own has the plain one."""
+        if operator.kind != CUSTOM:
+            return operator.kind
+        name = entry_name(CUSTOM, operator.options.get(CUSTOM_CODE))
+        return name if name in self.entries else CUSTOM
+
+    def entry_of(self, operator: Operator) -> Entry | None:
+        return self.entries.get(self.name_of(operator))
+
+    def ports_of(self, operator: Operator) -> dict[str, Port]:
+        return self.ports(self.name_of(operator))
+
+    def names_meant(self, kind: str, options: Iterable[Keyword]) -> frozenset[str]:
+        """The entries that `KIND(..., options)` in a pattern or a template may be about."""
+        if kind != CUSTOM:
+            return frozenset({kind})
+        if not (code := stated_code(options)):
+            return self.custom_names
+        name = entry_name(CUSTOM, code)
+        return frozenset({name if name in self.entries else CUSTOM})
 
     def ports(self, kind: str) -> dict[str, Port]:
         if kind not in self._ports:
@@ -69,6 +99,9 @@ class Catalogue:
         return integer if entry.ports else []
 
     def with_property(self, name: str) -> frozenset[str]:
+        return frozenset(map(kind_named, self.names_with_property(name)))
+
+    def names_with_property(self, name: str) -> frozenset[str]:
         return frozenset(kind for kind, entry in self.entries.items() if name in entry.properties)
 
     def is_commutative(self, kind: str) -> bool:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..ir.graph import CONVERSIONS, DEQUANTIZE, PORTS, Operator, Tensor
+from ..ir.graph import CONVERSIONS, CUSTOM, DEQUANTIZE, PORTS, Operator, Tensor
 from ..language.contract import ELEMENTWISE
+from ..language.entry_names import CUSTOM_CODE
 from ..language.source import unknown
 from ..numerics.dtypes import DTYPES
 from ..numerics.format import Format
@@ -17,6 +18,7 @@ from .shapes import NO_SHAPE, NO_TYPE, infer
 from .values import Value, items, plain, show, tensor
 
 INTERMEDIATES = "intermediates"
+NAMELESS = f'a custom operator needs its name; give it `{CUSTOM_CODE}="..."`'
 
 
 def build(frame: Frame, kind: str, operands: Sequence[Value], options: dict[str, Value]) -> Tensor:
@@ -28,7 +30,7 @@ def build(frame: Frame, kind: str, operands: Sequence[Value], options: dict[str,
         infer(frame.context, operand)
     intermediates = options.pop(INTERMEDIATES, None)
     draft = Operator(kind, inputs, [], checked_options(kind, options))
-    if original := next((op for op in frame.matched if op.kind == kind), None):
+    if original := next((op for op in frame.matched if _are_alike(op, draft)), None):
         _take_after(draft, original)
     if intermediates is not None:
         draft.intermediates = [fresh(each) for each in items(intermediates)]
@@ -59,7 +61,7 @@ def build(frame: Frame, kind: str, operands: Sequence[Value], options: dict[str,
 
 def rebuild(frame: Frame, original: Operator, changes: dict[str, Value]) -> Value:
     """A new operator like `original`, but for the ports and options named."""
-    ports = frame.context.program.catalogue.ports(original.kind)
+    ports = frame.context.program.catalogue.ports_of(original)
     operands: list[Value] = list(original.inputs)
     options = dict(original.options)
     for name, value in changes.items():
@@ -136,6 +138,8 @@ def checked_options(kind: str, options: dict[str, Value]) -> dict[str, Value]:
         if not _fits(value, default, choices):
             raise TypeError(f"the option `{name}` of {kind} cannot be {show(given)}")
         kept[name] = value
+    if kind == CUSTOM and CUSTOM_CODE not in kept:
+        raise ValueError(NAMELESS)
     return kept
 
 
@@ -148,6 +152,10 @@ def _fits(value: Value, default: Value, choices: tuple[str, ...] | None) -> bool
     if default is None or choices:
         return isinstance(value, int | str | bytes | tuple)
     return isinstance(value, int if isinstance(default, int) else type(default))
+
+
+def _are_alike(one: Operator, other: Operator) -> bool:
+    return one.kind == other.kind and one.options.get(CUSTOM_CODE) == other.options.get(CUSTOM_CODE)
 
 
 def _take_after(draft: Operator, original: Operator) -> None:

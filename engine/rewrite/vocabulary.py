@@ -67,5 +67,5 @@ class Vocabulary:
     @cached_property
     def _operator_names(self) -> frozenset[str]:
         """Every port and option."""
-        sources = (self.catalogue.ports, defaults_of)
-        return frozenset(name for kind in KINDS for source in sources for name in source(kind))
+        kinds, sources = self.catalogue.names, (self.catalogue.ports, defaults_of)
+        return frozenset(name for kind in kinds for source in sources for name in source(kind))

@@ -9,12 +9,13 @@ from ai_edge_litert.interpreter import Interpreter
 from qrewrite.authoring.examples.building import saved
 from qrewrite.ir.constant import literal
 from qrewrite.numerics.format import affine
+from qrewrite.rewrite.catalogue import KINDS
 from qrewrite.runtime.verification import check_runs
 from support import flat
 from support.entries import INTEGER_TYPES, example_of
 from support.examples import builtin, example, runner
 
-OPS = builtin().rules.ops
+OPS = {kind: entry for kind, entry in builtin().rules.ops.items() if kind in KINDS}
 IMAGE, VOLUME = "input([1, 2, 2, 2])", "input([1, 2, 2, 2, 2])"
 STRIDES = "stride_d=1, stride_h=1, stride_w=1"
 # Their entries claim no precision, and so have no example.

@@ -160,7 +160,7 @@ class _GraphBuilder:
     def _new(self, draft: Tensor, count: int | None, like: Value, formats: Value) -> Value:
         operator = draft.producer
         assert operator
-        count = self._result_count(operator.kind) if count is None else count
+        count = self._result_count(operator) if count is None else count
         if count == 0:
             self._add(replace(operator, outputs=[]))
             return None
@@ -184,8 +184,8 @@ class _GraphBuilder:
             operator.version = self._program.property(context, operator, LEAST_VERSION) or 1
         self._operators.append(operator)
 
-    def _result_count(self, kind: str) -> int:
-        entry = self._program.rules.ops.get(kind)
+    def _result_count(self, operator: Operator) -> int:
+        entry = self._program.catalogue.entry_of(operator)
         return len(signature(entry).results) if entry else 1
 
     def _infer(self, results: list[Tensor]) -> None:
@@ -220,7 +220,7 @@ class _GraphBuilder:
             for each in op.outputs:
                 name(each, op.kind.lower())
             stem = op.outputs[0].name if op.outputs else op.kind.lower()
-            for port, place in self._program.catalogue.ports(op.kind).items():
+            for port, place in self._program.catalogue.ports_of(op).items():
                 for each in flatten(place.of(op)):
                     name(each, f"{stem}/{port}")
             for slot, each in enumerate(op.tensors()):

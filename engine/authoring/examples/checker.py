@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ...data.samples import Samples
 from ...errors import ModelError, QRewriteError
-from ...ir.graph import CONVERSIONS
+from ...ir.graph import CONVERSIONS, Operator
 from ...ir.model import Model
 from ...language.contract import PRECISION, REASON
 from ...language.phases import Phase
@@ -140,8 +140,7 @@ class _Run:
 
     def _try_entry(self, entry: Entry) -> None:
         kind, example = self._case.subject, self._example
-        operators = (op for graph in self._model.graphs for op in graph.operators)
-        if not (operator := next((op for op in operators if op.kind == kind), None)):
+        if not (operator := next(iter(self._subjects(self._model)), None)):
             self._fail(f"the example has no {kind}")
             return
         usual = self._configure()
@@ -160,9 +159,13 @@ class _Run:
                 self._check_precision(configuration, model)
             self._verify(configuration, model)
 
+    def _subjects(self, model: Model) -> list[Operator]:
+        operators = (op for graph in model.graphs for op in graph.operators)
+        return [op for op in operators if self._program.catalogue.name_of(op) == self._case.subject]
+
     def _check_precision(self, configuration: Configuration, model: Model) -> None:
         kind, wanted = self._case.subject, configuration.settings[PRECISION]
-        for op in (op for graph in model.graphs for op in graph.operators if op.kind == kind):
+        for op in self._subjects(model):
             stored = {tensor.dtype for tensor in op.tensors() if tensor.format}
             is_lowered = (
                 wanted.fields["activation"] in stored

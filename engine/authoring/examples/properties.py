@@ -25,7 +25,8 @@ Values = dict[Tensor, Array]
 def disproved(program: Program, runner: Runner, built: Built, kind: str) -> Iterator[str]:
     """What the entry claims and the kernel contradicts."""
     model = built.model
-    operator = next((op for op in model.graphs[0].operators if op.kind == kind), None)
+    name_of = program.catalogue.name_of
+    operator = next((op for op in model.graphs[0].operators if name_of(op) == kind), None)
     if not operator or not _stands_alone(program, operator):
         return
     kernel, context = _Kernel(runner, built, model, operator), Context(program, model)

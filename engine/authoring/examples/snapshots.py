@@ -31,7 +31,7 @@ def section(title: str, model: Model, with_notes: bool = False) -> str:
 
 def property_lines(context: Context, operator: Operator) -> str:
     """What the operator's entry says of it."""
-    entry = context.program.rules.ops[operator.kind]
+    entry = context.program.rules.ops[context.program.catalogue.name_of(operator)]
     flags = {"commutative": entry.commutative, "stateful": entry.stateful}
     shown = {name: "true" for name, is_set in flags.items() if is_set}
     for name in entry.properties:

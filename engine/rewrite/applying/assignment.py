@@ -38,7 +38,7 @@ class Assigner:
             if not isinstance(owner, Operator | Tensor):
                 raise TypeError(f"only a tensor or an operator can be changed, not {show(owner)}")
             catalogue = frame.context.program.catalogue
-            if isinstance(owner, Operator) and (port := catalogue.ports(owner.kind).get(name)):
+            if isinstance(owner, Operator) and (port := catalogue.ports_of(owner).get(name)):
                 changed |= self._rewire(rule, frame, owner, name, port, value)
             elif self._claim(rule, owner, name, value):
                 store = _store_in_tensor if isinstance(owner, Tensor) else self._store_in_operator

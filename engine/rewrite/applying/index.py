@@ -54,13 +54,14 @@ class RuleIndex:
 
     def _rules(self, operator: Operator, precision: str | None) -> list[CompiledRule]:
         kind, enabled = operator.kind, self._enabled(operator)
-        key = kind, precision, id(enabled)
+        name = self._program.catalogue.name_of(operator)
+        key = name, precision, id(enabled)
         if key not in self._found:
             program, target = self._program, self._context.target
             candidates = (each.rule for each in enabled if kind in program.kinds(each.rule))
             rules = [program.compiled(rule) for rule in candidates]
             if self._phase is Phase.LOWER:
-                generated = program.lowerings(kind, target, precision)
+                generated = program.lowerings(name, target, precision)
                 rules += [program.compiled(rule, target) for rule in generated]
             self._found[key] = sorted(rules, key=lambda rule: (-rule.priority, rule.name))
         return self._found[key]

@@ -36,25 +36,26 @@ class Selections:
 
     def _check_precisions(self, rule: Rule) -> None:
         """A precision for weights may sweep over operators that have none, but not only those."""
+        name_of = self._program.catalogue.name_of
         asked = [
             (operator, precision)
             for operator, precision in self._asked[rule.rule]
             if precision != FLOAT
             and not precision.fields.get(DEQUANTIZED)  # Those need no kernel of their own.
             and operator.settings[PRECISION] is precision
-            and self._program.catalogue.precisions(operator.kind)
+            and self._program.catalogue.precisions(name_of(operator))
             and any(tensor.dtype == "float32" for tensor in operator.tensors())
         ]
         lacking = [
             (operator, precision)
             for operator, precision in asked
-            if precision not in self._program.precisions_on(operator.kind, self._target)
+            if precision not in self._program.precisions_on(name_of(operator), self._target)
         ]
         for operator, precision in lacking:
             if is_integer(precision) or len(lacking) == len(asked):
-                has = [*self._program.precisions_on(operator.kind, self._target), FLOAT]
+                has = [*self._program.precisions_on(name_of(operator), self._target), FLOAT]
                 raise MistakeError(
                     rule.rule.position,
-                    f"`{rule.rule}` asks for {precision}, which {operator.kind} "
+                    f"`{rule.rule}` asks for {precision}, which {name_of(operator)} "
                     f"{show(operator)} lacks; choose from {', '.join(has)}, or narrow the match",
                 )

@@ -122,8 +122,9 @@ def is_entry(frame: Frame, graph: Graph) -> bool:
 @builtin
 def supports(frame: Frame, operator: Operator | OperatorKind, precision: PrecisionName) -> bool:
     """Whether an operator, or a kind of one, has a kernel at this precision on the target."""
-    kind = operator.kind if isinstance(operator, Operator) else operator
-    return precision in frame.context.program.precisions_on(kind, frame.context.target)
+    program = frame.context.program
+    kind = program.catalogue.name_of(operator) if isinstance(operator, Operator) else operator
+    return precision in program.precisions_on(kind, frame.context.target)
 
 
 @builtin

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from ...ir.graph import PORTS
 from ...language.contract import LEAST_VERSION, RELEASES
 from ...language.declarations import Declaration, Type
+from ...language.entry_names import kind_named
 from ...numerics.dtypes import DTYPES
 from ...tflite.schema import option_choices
 from ..catalogue import KINDS, defaults_of
@@ -69,6 +70,7 @@ class Attributes:
     def __init__(self, program: Program) -> None:
         self._program, rules = program, program.rules
         self._precision = kind("precision", program.precisions)
+        self.operator_names = program.catalogue.names
         self.marks = self._declared(rules.marks)
         self.settings = self._declared(rules.settings)
         self.properties = {LEAST_VERSION: k.NUMBER | k.NONE, RELEASES: list_of(_SHAPE)}
@@ -163,13 +165,15 @@ class Attributes:
         return self.marks if owner.name == "tensor" else {}
 
     def _own(self, operator: Alternative) -> dict[str, Kind]:
-        kinds = operator.among or KINDS
+        kinds = operator.among or self.operator_names
         return _merged([self.options(kinds), self.ports(kinds)])
 
     def _writable(self, owner: Alternative) -> dict[str, Kind]:
         if owner.name == "tensor":
             return self.marks | _SETTABLE["tensor"]
-        return _merged([self.changes(owner.among or KINDS), self.settings, _SETTABLE["operator"]])
+        return _merged(
+            [self.changes(owner.among or self.operator_names), self.settings, _SETTABLE["operator"]]
+        )
 
 
 def of_value(value: Value) -> Kind:
@@ -201,7 +205,7 @@ def _field(value: Value) -> Kind:
 
 def _option(op: str, name: str) -> Kind:
     default = defaults_of(op)[name]
-    choices = None if op in PORTS else option_choices(op, name)
+    choices = None if op in PORTS else option_choices(kind_named(op), name)
     single = kind("symbol", choices) if choices else k.NUMBER
     match default:
         case tuple():

@@ -257,8 +257,9 @@ class Inference:
         if rest == [Mark]:
             self._keywords(code, node, self.attributes.marks, "mark")
         elif rest == [Change]:
-            kinds = {op for each in first - k.NONE for op in each.among or KINDS} or KINDS
-            what = "option or port" + (f" of {k.either(kinds, '|')}" if kinds != KINDS else "")
+            every = self.attributes.operator_names
+            kinds = {op for each in first - k.NONE for op in each.among or every} or every
+            what = "option or port" + (f" of {k.either(kinds, '|')}" if kinds != every else "")
             self._keywords(code, node, self.attributes.changes(kinds), what)
         else:
             for keyword in node.keywords:
@@ -285,7 +286,8 @@ class Inference:
                 self.findings.idle(code, keyword, unknown(what, name, takes))
 
     def _build(self, code: Code, node: s.Build) -> Kind:
-        kinds = frozenset({node.kind} & KINDS)
+        kinds = self.program.catalogue.names_meant(node.kind, node.keywords)
+        kinds &= self.attributes.operator_names
         if not kinds:
             self.expect(code, s.Name(node.kind, at=node.at), OPERATOR_KIND, "`$`")
         for operand in node.arguments:

@@ -17,7 +17,7 @@ from ...language.ruleset import RuleSet, signature
 from ...language.schema import ANY_PRECISION, Entry, Recipe, Rule, Target
 from ...language.source import MistakeError, MistakesError, Text, UnknownNameError
 from ...language.spec import Bindings
-from ..catalogue import KINDS, defaults_of
+from ..catalogue import defaults_of
 from ..compiling.expressions import compile_code
 from ..compiling.functions import CompiledFunction
 from ..compiling.operator_checks import check_kind
@@ -191,8 +191,8 @@ def _check_release(text: Text) -> None:
 
 
 def _entry_tests(program: Program, kind: str, entry: Entry) -> Iterator[Test]:
-    yield partial(check_kind, entry.op, signature(entry), kind)
-    if kind not in KINDS:
+    yield partial(check_kind, entry.op, signature(entry), signature(entry).kinds[0])
+    if kind not in program.catalogue.names:
         return
     yield partial(_check_has_precisions, program, entry)
     claimed = entry.precisions or []
@@ -242,7 +242,7 @@ def _target_tests(program: Program, target: Target) -> Iterator[Test]:
     yield from _setting_tests(program, target.settings)
     for precision, kinds in (target.supports or {}).items():
         yield partial(_known, "precision", precision, program.precisions)
-        yield from (partial(_known, "operator", kind, KINDS) for kind in kinds)
+        yield from (partial(_known, "operator", kind, program.catalogue.names) for kind in kinds)
     for kind in target.check:
-        yield partial(_known, "operator", kind, KINDS)
+        yield partial(_known, "operator", kind, program.catalogue.names)
         yield partial(_check_lowerings, program, kind, target)

@@ -2,7 +2,7 @@
 
 from ...language import syntax as s
 from ...language.code import Code
-from ..compiling.patterns import root_kinds
+from ..compiling.patterns import root_entries
 from . import kinds as k
 from .attribute_kinds import OPERATOR_KIND
 from .findings import quote
@@ -17,7 +17,7 @@ def bind_pattern(inference: Inference, code: Code) -> Kind:
     clause = code.clause
     assert clause.producer
     _Binder(inference, code).operand(clause, k.TENSOR)
-    return kind("operator", root_kinds(inference.program, code, clause.producer))
+    return kind("operator", root_entries(inference.program, code, clause.producer))
 
 
 class _Binder:
@@ -27,7 +27,7 @@ class _Binder:
 
     def operand(self, operand: s.Operand, found: Kind) -> None:
         if operation := operand.producer:
-            kinds = root_kinds(self._program, self._code, operation)
+            kinds = root_entries(self._program, self._code, operation)
             self._operation(operation, kinds)
             found = kind("tensor", kinds)
         name = operand.name

@@ -11,7 +11,7 @@ from .. import drafts
 from ..attributes import attribute
 from ..frame import Callee, Evaluate, Frame, Namespace, RunawayError, Scope, charged
 from ..values import BINARY, UNARY, Miss, Value, array, items, listed, plain, show, truth
-from .operator_checks import check_arity, check_kind, check_option
+from .operator_checks import check_arity, check_kind, check_named, check_option
 
 # What Python raises when a rule gives an operation values that it cannot take.
 _MISUSE = (TypeError, ValueError, LookupError, ArithmeticError, AttributeError, MemoryError)
@@ -213,6 +213,7 @@ class _Compiler:
     def _build(self, node: s.Build) -> Evaluate:
         if node.kind[0].isupper():
             check_kind(self._code, node, node.kind)
+            check_named(self._code, node)
             count = sum(not isinstance(operand, s.Splice) for operand in node.arguments)
             most = count if count == len(node.arguments) else float("inf")
             check_arity(self._program.catalogue, self._code, node, node.kind, count, most)

@@ -7,6 +7,7 @@ import numpy as np
 from ...ir.graph import PORTS, Operator, Tensor
 from ...language import syntax as s
 from ...language.code import Code
+from ...language.entry_names import kind_named
 from ...language.printer import unparse
 from ..attributes import attribute, option
 from ..catalogue import KINDS, arity, places
@@ -141,12 +142,18 @@ class PatternCompiler:
 
     def _operation(self, operation: s.Operation, slot: object) -> None:
         self._operator_slots.append(slot)
-        kinds, trait = root_kinds(self._program, self._code, operation), operation.trait
+        kinds, trait = root_entries(self._program, self._code, operation), operation.trait
+        name_of = self._program.catalogue.name_of
+        tried = root_kinds(self._program, self._code, operation)
         wanted = "|".join(operation.kinds) or trait or "an operator"
+
+        def has_trait(frame: Frame, name: str) -> bool:
+            operator = frame.values[slot]
+            return name_of(operator) in kinds and bool(attribute(frame.context, operator, name))
+
         self._add(
             lambda frame: (
-                frame.values[slot].kind in kinds
-                and (not trait or bool(attribute(frame.context, frame.values[slot], trait)))
+                frame.values[slot].kind in tried and (not trait or has_trait(frame, trait))
             ),
             lambda frame: f"{show(frame.values[slot])} is {frame.values[slot].kind}, not {wanted}",
         )
@@ -166,7 +173,7 @@ class PatternCompiler:
             raise self._code.mistake(stars[1], "a list may have only one `*`")
         (least, most), order = arity(operands), object()
         width = 0 if stars else len(operands)
-        commutes = self._program.catalogue.is_commutative
+        catalogue = self._program.catalogue
         may_swap = len(operands) == 2 and not stars and not is_result
 
         def orders(frame: Frame, tensors: tuple[Value, ...]) -> Iterator[None]:
@@ -181,7 +188,8 @@ class PatternCompiler:
             if not least <= len(tensors) <= most:
                 return False
             frame.values[order] = tensors = tensors + (None,) * (width - len(tensors))
-            return orders(frame, tensors) if may_swap and commutes(operator.kind) else True
+            commutes = may_swap and catalogue.is_commutative(catalogue.name_of(operator))
+            return orders(frame, tensors) if commutes else True
 
         noun = "results" if is_result else "operands"
         self._add(spread, lambda frame: f"{show(frame.values[slot])} has another number of {noun}")
@@ -236,14 +244,21 @@ class PatternCompiler:
 
 def root_kinds(program: Namespace, code: Code, operation: s.Operation) -> frozenset[str]:
     """The operators that a pattern's head can match."""
+    return frozenset(map(kind_named, root_entries(program, code, operation)))
+
+
+def root_entries(program: Namespace, code: Code, operation: s.Operation) -> frozenset[str]:
+    """Like `root_kinds`, with custom operators under the names of their entries."""
+    catalogue = program.catalogue
     for kind in operation.kinds:
         check_kind(code, operation, kind)
     if not operation.trait:
-        return frozenset(operation.kinds) or KINDS - PORTS
+        meant = (catalogue.names_meant(kind, operation.options) for kind in operation.kinds)
+        return frozenset[str]().union(*meant) or catalogue.names - PORTS
     if operation.trait not in program.rules.properties:
         known = [*program.rules.properties, *KINDS]
         raise code.unknown(operation, "operator or property", operation.trait, known)
-    return program.catalogue.with_property(operation.trait)
+    return catalogue.names_with_property(operation.trait)
 
 
 def _item(tensors: Evaluate, where: int | slice) -> Evaluate:

@@ -81,7 +81,9 @@ class Program(Namespace):
                 yield lowering(self.rules.ops[kind], precision, checks)
 
     def property(self, context: Context, operator: Operator, name: str) -> Value:
-        return self.compiled_property(operator.kind, name)(Frame(context, operator))
+        return self.compiled_property(self.catalogue.name_of(operator), name)(
+            Frame(context, operator)
+        )
 
     def compiled_property(self, kind: str, name: str) -> Evaluate:
         if (kind, name) not in self._properties:

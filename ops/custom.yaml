@@ -1,0 +1,22 @@
+# Custom operators that common models hold. Each entry goes by its custom code.
+
+version: 2
+
+ops:
+  - op: y @ CUSTOM(x, w, b, custom_code="Convolution2DTransposeBias")
+    quantizable: false
+    reason: &float_kernel it is a custom operator of MediaPipe, with only a float kernel
+
+  - op: (y, indices) @ CUSTOM(x, custom_code="MaxPoolingWithArgmax2D")
+    quantizable: false
+    reason: *float_kernel
+
+  - op: y @ CUSTOM(x, indices, custom_code="MaxUnpooling2D")
+    quantizable: false
+    reason: *float_kernel
+
+  - op: >-
+      (boxes, classes, scores, count) @
+      CUSTOM(encodings, predictions, anchors, custom_code="TFLite_Detection_PostProcess")
+    quantizable: false
+    reason: it is a custom operator whose kernel takes float or uint8, and not int8
