@@ -93,10 +93,10 @@ class Witness:
         if not any(all(map(proves_something, outputs)) for outputs in fed):
             self.seeded += self._ask(path, seeded(entry, place, stored_shapes(entry), steps), "")
         for shapes in other_shapes(entry):
-            sizes = {case.sample.entry for case in self._cases}
+            has_run = any(case.sample.entry == place for case in self._cases)
             where = f" at the input size {', '.join(map(spell, shapes))}"
             count = self._ask(path, seeded(entry, place, shapes, steps), where)
-            if place not in sizes:  # The stored size is one at which the model cannot run.
+            if not has_run:  # The stored size is one at which the model cannot run.
                 self.seeded += count
             elif count:
                 self.resized += count
@@ -106,6 +106,8 @@ class Witness:
         """Keeps the samples that the model answers, and counts them."""
         if self._has_hung or not samples:
             return 0
+        if self._loops and len(samples) > 1:  # So that a hang loses no earlier answer.
+            return sum(self._ask(path, [sample], where) for sample in samples)
         both = [each for sample in samples for each in (sample, nudged(sample))]
         answers, before = self._answers(path, self._model, both, _LOOP_SECONDS), len(self._cases)
         for sample, want, moved in zip(samples, answers[::2], answers[1::2], strict=True):

@@ -15,6 +15,7 @@ _RANGES = [((0.05, 1), (1, 2)), ((-1, 1), (0, 1)), ((-1, 1), (0, 3)), ((-8, 8), 
 # For a free first axis (None keeps its size), and for the others. Strides need long axes.
 _LENGTHS = [(3, 5), (3, 32), (None, 5), (None, 32), (2, 224), (None, 224)]
 _MOST_ELEMENTS = 1 << 24
+_FEW_ELEMENTS, _ROUNDS_FOR_FEW = 16, 4  # One draw of so few would leave branches untaken.
 _NUDGE = 2.0**-20
 
 
@@ -38,7 +39,8 @@ def other_shapes(entry: EntryPoint) -> Iterator[list[Shape]]:
 
 def seeded(entry: EntryPoint, place: int, shapes: list[Shape], steps: int) -> list[Sample]:
     random, samples = np.random.default_rng(0), []
-    for number, (real, whole) in enumerate(_RANGES):
+    rounds = _ROUNDS_FOR_FEW if any(prod(shape) < _FEW_ELEMENTS for shape in shapes) else 1
+    for number, (real, whole) in enumerate(each for each in _RANGES for _ in range(rounds)):
         slots = list(zip(entry.inputs, shapes, strict=True))
         runs = [[_drawn(random, *each, real, whole) for each in slots] for _ in range(steps)]
         samples.append(Sample(number, place, runs, is_sequence=True))

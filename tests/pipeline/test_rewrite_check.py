@@ -63,7 +63,7 @@ def test_no_verify_skips_the_check(apply):
 
 def test_an_exact_rule_passes_where_the_original_is_partly_nan(apply):
     summary = apply(DOUBLE, on=model("LOG"))
-    assert (summary.rewrites_checked_on, summary.warnings) == ("4 seeded inputs", [])
+    assert (summary.rewrites_checked_on, summary.warnings) == ("16 seeded inputs", [])
     assert "double x1" in describe(summary)
 
 
