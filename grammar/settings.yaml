@@ -11,3 +11,24 @@ settings:
     default: none
     scope: internal
     about: The words in which the summary explains an operator's precision.
+  fixed_batch:
+    type: integer or none
+    least: 1
+    default: none
+    scope: run
+    about: The size for each input's first dimension, where that is free. `--batch` sets it.
+  fixed_shapes:
+    type: list of list
+    default: []
+    scope: run
+    about: Pairs of an input's name and its shape. `--input-shape` sets it.
+  cut_at:
+    type: list of text
+    default: []
+    scope: run
+    about: Globs for the tensors that become the outputs. `--cut-at` sets it.
+  renames:
+    type: list of list of text
+    default: []
+    scope: run
+    about: Pairs of an old and a new name, for inputs, outputs and signatures. `--rename` sets it.

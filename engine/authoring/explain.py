@@ -57,11 +57,13 @@ def explain(request: ExplainRequest) -> Explanation:
     missed are given only for operators that did not reach the recipe's precision.
     """
     with Runner(request.progress) as runner:
-        return _explained(open_job(runner, request), request.name)
+        trace = Trace(is_calibrated=request.data is not None)
+        return _explained(open_job(runner, request, observer=trace), trace, request.name)
 
 
-def _explained(job: Job, name: str | None) -> Explanation:
-    configuration, trace = job.configuration, Trace(job.model, is_calibrated=bool(job.samples))
+def _explained(job: Job, trace: Trace, name: str | None) -> Explanation:
+    configuration = job.configuration
+    trace.follow(job.model)
     choice = choose(job, trace)
     techniques, outcome = choice.settings, choice.outcome
     stories = _stories(job, trace, outcome.model)
@@ -120,7 +122,7 @@ def _about(job: Job, name: str, stories: list[OperatorStory]) -> list[OperatorSt
 def _switched_off(job: Job, name: str | None, techniques: dict[str, Any]) -> Iterable[str]:
     """Why a rule that was asked about is tried nowhere."""
     program = job.configuration.program
-    if not (rule := program.rules.rules.get(name or "")):
+    if not (rule := program.rules.rules.get(name or "")) or name in job.configuration.edits:
         return
     context = Context(program, job.model, job.configuration.settings | techniques)
     for code in rule.enabled:

@@ -53,16 +53,22 @@ class History:
 
 
 class Trace:
-    def __init__(self, model: Model, is_calibrated: bool) -> None:
+    def __init__(self, is_calibrated: bool) -> None:
         self.records: dict[Key, History] = {}
-        for number, graph in enumerate(model.graphs):
-            for node in graph.nodes:
-                if node.kind != OUTPUT:
-                    self.records.setdefault((number, node.name), History(node.kind))
         self._origin = "calibrated" if is_calibrated else "stored"
         self._subjects: dict[Operator, Key] = {}
         self._graphs: dict[Graph, int] = {}
         self._setters: dict[tuple[str, str], dict[str, None]] = {}  # By tensor and attribute.
+
+    def follow(self, model: Model) -> None:
+        """Lists the operators of the edited model, and after them those that the edit removed."""
+        edits, self.records, self._graphs = self.records, {}, {}
+        for number, graph in enumerate(model.graphs):
+            for node in graph.nodes:
+                if node.kind != OUTPUT:
+                    self.records.setdefault((number, node.name), History(node.kind))
+        for key, history in edits.items():
+            self.records.setdefault(key, history).attempts = history.attempts
 
     def subject(self, operator: Operator) -> Key:
         """Under the name that it had while rules ran."""

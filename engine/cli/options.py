@@ -103,6 +103,22 @@ class RequestFlags:
             "--skip", "GLOB", "Leave float the operators whose first output has this name. Repeats."
         ),
     ] = None
+    batch: Annotated[
+        int | None,
+        Option("--batch", metavar="N", min=1, help="Fix a free batch size.", show_default=False),
+    ] = None
+    input_shapes: Annotated[
+        list[str] | None,
+        _text("--input-shape", "NAME=DIMS", "Fix an input's free sizes, as in ids=1,128. Repeats."),
+    ] = None
+    cut_at: Annotated[
+        list[str] | None,
+        _text("--cut-at", "GLOB", "Make the tensors with this name the outputs. Repeats."),
+    ] = None
+    rename: Annotated[
+        list[str] | None,
+        _text("--rename", "OLD=NEW", "Rename an input, an output or a signature. Repeats."),
+    ] = None
     settings: Annotated[
         list[str] | None,
         _text("--set", "NAME=VALUE", "Change a setting of the rules to an expression. Repeats."),
@@ -113,6 +129,11 @@ class RequestFlags:
         """For the API. A flag that was not given is left to its default there."""
         given = {name: value for name, value in vars(self).items() if value is not None}
         given["allow_float"] = not given.pop("no_float")
+        if self.rename:
+            given["rename"] = _pairs(self.rename, "--rename", "OLD=NEW")
+        if self.input_shapes:
+            shapes = _pairs(self.input_shapes, "--input-shape", "NAME=DIMS")
+            given["input_shapes"] = {name: _sizes(text) for name, text in shapes.items()}
         return given | {"images": self.images.parsed(), "settings": _settings(self.settings)}
 
 
@@ -146,6 +167,26 @@ def _settings(assignments: list[str] | None) -> dict[str, Any]:
         position = Position(SourceFile("--set", [assignment]), 0, len(name) + 1)
         found[name.strip()] = Code(Text.at(value, position))
     return found
+
+
+def _pairs(assignments: list[str], flag: str, form: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for assignment in assignments:
+        name, _, value = assignment.rpartition("=")
+        if not name or not value:
+            raise BadParameter(f"{assignment!r} is not {form}", param_hint=flag)
+        if found.setdefault(name, value) != value:
+            raise BadParameter(f"{name!r} is given twice; keep one", param_hint=flag)
+    return found
+
+
+def _sizes(text: str) -> list[int]:
+    sizes = text.strip("[]() ").replace("x", ",").replace("?", "-1").split(",")
+    try:
+        return [int(size) for size in sizes]
+    except ValueError:
+        message = f"{text!r} is not a shape such as 1,224,224,3"
+        raise BadParameter(message, param_hint="--input-shape") from None
 
 
 def _numbers(text: str | None, flag: str) -> list[float] | None:

@@ -25,9 +25,15 @@ def keys_for(entry: EntryPoint, keys: Collection[str]) -> list[str] | None:
 
 
 def _key_for(entry: EntryPoint, slot: Slot, keys: Collection[str]) -> str | None:
-    own = slot.tensor.name
-    names = f"{entry.key}/{slot.name}", slot.name, own, own.removesuffix(":0")
-    return next((name for name in names if name in keys), None)
+    return next((name for name in entry.input_names(slot) if name in keys), None)
+
+
+def former_keys(entry: EntryPoint) -> set[str]:
+    """Those that fed the entry before the model was edited."""
+    former = entry.former
+    return (
+        {name for slot in former.inputs for name in former.input_names(slot)} if former else set()
+    )
 
 
 def misnamed(interface: list[EntryPoint], keys: Collection[str], origin: str) -> DataError:
@@ -76,7 +82,8 @@ def layout_of(shape: Shape, slot: Slot, has_state: bool, is_one: bool, origin: s
         return Division(1, None)
     if shape and slot.conform(shape[1:]) is not None:
         return Division(shape[0], 1)
-    if shape and matches(shape[1:], slot.pattern[1:]) and slot.rank:
+    is_single = shape[1:] == (1, *slot.pattern[1:])  # Each row is a batch of one.
+    if shape and (is_single or matches(shape[1:], slot.pattern[1:])) and slot.rank:
         batch = slot.pattern[0]
         if 1 < batch <= shape[0]:
             return Division(shape[0] // batch, batch)

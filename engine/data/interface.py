@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..ir.graph import Tensor
 from ..ir.model import Model
+from ..ir.names import short_name
 
 Shape = tuple[int, ...]
 
@@ -16,6 +17,12 @@ class Slot:
     name: str
     port: int
     tensor: Tensor
+    former: "Slot | None" = None  # What it was before the model was edited.
+
+    def names(self, key: str | None) -> tuple[str, ...]:
+        """All that a user may call it in the signature `key`, the most exact first."""
+        own = self.tensor.name
+        return f"{key}/{self.name}", self.name, own, own.removesuffix(":0"), short_name(own)
 
     @property
     def pattern(self) -> Shape:
@@ -58,6 +65,16 @@ class EntryPoint(NamedTuple):
     graph: int
     inputs: list[Slot]  # In the subgraph's order.
     outputs: list[Slot]  # By name in a signature, else in the subgraph's order.
+    former: "EntryPoint | None" = None  # What it was before the model was edited.
+
+    @property
+    def keys(self) -> tuple[str | None, ...]:
+        return (self.key, self.former.key) if self.former else (self.key,)
+
+    def input_names(self, slot: Slot) -> list[str]:
+        """Those under which data may hold an input's values. The present ones come first."""
+        slots = filter(None, (slot, slot.former))
+        return [name for each in slots for key in self.keys for name in each.names(key)]
 
 
 def entries(model: Model) -> list[EntryPoint]:

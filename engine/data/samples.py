@@ -91,15 +91,16 @@ def load_samples(
     images: ImageOptions | None = None,
     warn: Callable[[str], None] = lambda _: None,
     folder: Path | None = None,
+    interface: list[EntryPoint] | None = None,
 ) -> Samples:
     """Read `data`, in any form that docs/data.md lists, and leave out the samples that would harm.
 
     `Samples` pass through unchanged. The working copy goes in `folder`: a runner's directory is
-    removed even if this process is killed.
+    removed even if this process is killed. An edited model's `interface` knows the former names.
     """
     if isinstance(data, Samples):
         return data
-    interface, file = entries(model), _SpoolFile(folder)
+    interface, file = interface or entries(model), _SpoolFile(folder)
     screen, records, largest, runs, size = Screen(model, interface, warn), [], 0, 0, 0
     try:
         for sample, origin in SampleSource(model, interface, images, warn).read(data):

@@ -14,7 +14,7 @@ from ..errors import DataError
 from ..ir.model import Model
 from ..numerics.format import Array
 from .array_files import PICKLED, StoredArray, open_arrays
-from .binding import Column, Division, converted, keys_for, layout_of, misnamed
+from .binding import Column, Division, converted, former_keys, keys_for, layout_of, misnamed
 from .folders import ARRAY_SUFFIXES, files_in, with_suffix
 from .images import IMAGE_SUFFIXES, ImageOptions, ImageReader
 from .interface import EntryPoint, has_state
@@ -65,7 +65,7 @@ class SampleSource:
     def _is_by_signature(self, data: Mapping[Any, Any]) -> bool:
         """Whether it has an iterable of samples for each signature, or for the key None."""
         inputs = {slot.name for entry in self._interface for slot in entry.inputs}
-        keys = {None, *(entry.key for entry in self._interface)} - inputs
+        keys = {None, *(key for entry in self._interface for key in entry.keys)} - inputs
         return bool(data) and all(
             key in keys and isinstance(data[key], Iterable) and not isinstance(data[key], Mapping)
             for key in data
@@ -169,6 +169,11 @@ class SampleSource:
         values: list[Any] = list(item) if isinstance(item, tuple | list) else [item]
         if len(entry.inputs) == 1 and values and all(map(np.isscalar, values)):
             values = [values]  # Plain numbers, so the list is the input itself.
+        formers = [slot.former for slot in entry.inputs if slot.former]
+        if entry.former and len(values) == len(entry.former.inputs) > len(formers) == len(
+            entry.inputs
+        ):
+            values = [values[entry.former.inputs.index(slot)] for slot in formers]
         if len(values) != len(entry.inputs):
             raise DataError(
                 f"{origin} has {len(values)} array{'s' * (len(values) != 1)}, but the model takes "
@@ -180,7 +185,7 @@ class SampleSource:
         yield from self._samples(places[0], columns, layouts, [origin] * len(columns))
 
     def _places(self, key: str | None, origin: str) -> list[int]:
-        places = [n for n, entry in enumerate(self._interface) if key in (None, entry.key)]
+        places = [n for n, entry in enumerate(self._interface) if key in (None, *entry.keys)]
         if not places:
             known = ", ".join(repr(entry.key) for entry in self._interface if entry.key) or "none"
             raise DataError(f"{origin} is for the signature {key!r}, but the model has {known}")
@@ -208,7 +213,8 @@ class SampleSource:
             except DataError as misfit:
                 misfits.append(misfit)
                 continue
-            is_fed, unused = True, {key: None for key in unused if key not in keys}
+            meant = {*keys, *former_keys(entry)}
+            is_fed, unused = True, {key: None for key in unused if key not in meant}
             yield from self._samples(place, chosen, layouts, origins)
         if not is_fed:
             fed = [self._interface[place] for place in places if self._interface[place].inputs]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 INPUT, OUTPUT = "INPUT", "OUTPUT"
 QUANTIZE, DEQUANTIZE, CUSTOM = "QUANTIZE", "DEQUANTIZE", "CUSTOM"
 PORTS = frozenset({INPUT, OUTPUT})
+PORT_NAME = "name"  # The keyword with which a template names a new port.
 CONVERSIONS = frozenset({QUANTIZE, DEQUANTIZE})
 
 

@@ -24,6 +24,10 @@ class Model:
     description: str | None = None
     extras: dict[str, Any] = field(default_factory=dict)  # File fields that only `tflite` reads.
 
+    def public_graphs(self) -> list[int]:
+        """The numbers of the subgraphs that a program calls, as opposed to an operator."""
+        return list(dict.fromkeys(signature.graph for signature in self.signatures)) or [0]
+
     def places(self) -> dict[str, int]:
         """Numbers the operators' names, in running order."""
         names = dict.fromkeys(op.name for graph in self.graphs for op in graph.operators)

@@ -30,6 +30,7 @@ def _term(section: str, name: str, expected: str = "") -> str:
 FLOAT = "float"  # The precision that changes nothing.
 PRECISION, REASON = "precision", "reason"  # An operator's, and the words that explain it.
 LEAST_VERSION, RELEASES = "least_version", "releases"  # Read from an entry's `version`, `releases`.
+FIXED_BATCH, FIXED_SHAPES, CUT_AT, RENAMES = "fixed_batch", "fixed_shapes", "cut_at", "renames"
 ACTIVATION, WEIGHT, DEQUANTIZED = "activation", "weight", "dequantized"  # Fields of a precision.
 
 # An entry lowers to calls of these.

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 
 class Phase(StrEnum):
+    EDIT = "edit"  # Change the model on purpose. The result is the one to judge by.
     SELECT = "select"  # Choose precisions, by the names that the user can see.
     PREPARE = "prepare"  # Rewrite the float graph.
     WIDEN = "widen"  # With measurements: find what 8 bits cannot hold.

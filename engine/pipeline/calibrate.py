@@ -68,7 +68,7 @@ def calibrate(
         source = source_of(model)
         # Windows cannot replace a file that is still mapped.
         original = read(path.read_bytes() if _is_same(source, path) else source)
-        job = open_job(runner, request, program, original.copy())
+        job = open_job(runner, request, program, original.copy(), edits=False)
         earlier = [_held(original, path)] if update else []
         measured = _measure(job)
     statistics = statistics_file.merge([*earlier, measured])

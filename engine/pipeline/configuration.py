@@ -1,7 +1,8 @@
 """Turns a request into a recipe, a target and the settings that rules read."""
 
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ..errors import RequestError
@@ -30,6 +31,7 @@ class Configuration:
     pinned: frozenset[str]  # The settings that the user chose, which no trial may change.
     is_second_choice: bool = False  # The default recipe would be another, given ranges.
     kernels: Kernels | None = None  # For shapes and folding. Without them, rules do without.
+    edits: Counter[str] = field(default_factory=Counter)  # The rules that fired in the edit step.
 
     def context(self, model: Model, settings: Settings | None = None) -> ProgramContext:
         settings = self.settings if settings is None else settings

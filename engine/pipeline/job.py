@@ -13,6 +13,7 @@ from ..ir.names import short_name
 from ..language.contract import GIVES_RANGE, ONLY, SKIP
 from ..language.phases import Phase
 from ..language.source import unknown
+from ..rewrite.applying.driver import Observer
 from ..rewrite.applying.naming import number_namesakes
 from ..rewrite.builtins.lists import glob
 from ..rewrite.checking.loading import load_program
@@ -21,9 +22,10 @@ from ..rewrite.frame import Context
 from ..runtime.kernels import RuntimeKernels
 from ..runtime.runner import RunError, Runner
 from ..runtime.scoring import Reference
-from ..runtime.staging import working_copy
+from ..runtime.staging import save, working_copy
 from ..tflite.reader import read
 from .configuration import Configuration, configure
+from .editing.edit import edit, no_edit
 from .judging import Judge
 from .measuring import activations
 from .model_sources import PathLike, as_file, paths_among, source_of
@@ -35,18 +37,23 @@ from .request import JobRequest, several
 class Job:
     runner: Runner
     source: Path | bytes
-    model: Model
+    model: Model  # As the edit step left it.
     configuration: Configuration
     samples: Samples | None
     inputs: list[Path] = field(default_factory=list)  # The user's files, which must not be lost.
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     intended: Model | None = None  # The float model to judge by, if rules change it on purpose.
+    is_edited: bool = False  # Whether `model` differs from `source`.
 
     @cached_property
     def path(self) -> Path:
-        """The original as a file, for the runtime."""
-        return as_file(self.source, self.runner.scratch(".tflite"))
+        """The model as a file, for the runtime."""
+        spare = self.runner.scratch(".tflite")
+        if not self.is_edited:
+            return as_file(self.source, spare)
+        save(self.model, spare)
+        return spare
 
     @property
     def size(self) -> int:
@@ -70,29 +77,39 @@ class Job:
 
 
 def open_job(
-    runner: Runner, request: JobRequest, program: Program | None = None, model: Model | None = None
+    runner: Runner,
+    request: JobRequest,
+    program: Program | None = None,
+    model: Model | None = None,
+    observer: Observer | None = None,
+    edits: bool = True,
 ) -> Job:
-    """The `program` and the `model` may be given ready loaded. The job changes that model."""
+    """The `program` and the `model` may be given ready loaded. The job changes that model.
+
+    Unless `edits` is off, the edit step runs here, and `observer` follows it.
+    """
     program = program or load_program(request.rules)
     source, stats, data = source_of(request.model), list(request.stats), request.data
     loaded, warnings = model or read(source), list(dict.fromkeys(program.warnings))
-    samples = (
-        None
-        if data is None
-        else load_samples(data, loaded, request.images, warnings.append, runner.directory)
-    )
-    _take_ranges(loaded, stats, forget_stored=samples is not None)
-    has_ranges = samples is not None or _has_ranges(program, loaded)
+    _take_ranges(loaded, stats, forget_stored=data is not None)
+    has_ranges = data is not None or _has_ranges(program, loaded)
     settings = request.chosen_settings()
     configuration = configure(program, request.recipe, request.target, settings, has_ranges)
     configuration = replace(configuration, kernels=RuntimeKernels(runner))
     paths = [*paths_among(source, request.rules, data, *stats), *program.rules.files]
-    job = Job(runner, source, loaded, configuration, samples, paths, warnings=warnings)
     name = configuration.recipe.recipe
     if not has_ranges and configuration.recipe.needs_ranges:
         raise RequestError(f"the recipe {name} needs ranges; give samples with --data, or --stats")
     if program.rules.recipes:
         number_namesakes(loaded)
+    done = edit(configuration, loaded, observer) if edits else no_edit(configuration, loaded)
+    warnings += done.warnings
+    job = Job(runner, source, done.model, done.configuration, None, paths, done.notes, warnings)
+    job.is_edited = done.model is not loaded
+    if data is not None:
+        job.samples = load_samples(
+            data, done.data_model, request.images, warnings.append, runner.directory, done.interface
+        )
     if configuration.is_second_choice:
         job.notes.append(
             f"With no data and no ranges in the model, the recipe is {name}. "

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from ..errors import RequestError
 from ..ir.model import Model
 from ..ir.verify import verify
 from ..language.phases import Phase
@@ -16,7 +17,7 @@ from ..rewrite.applying.releases import stamp_runtime_version
 from .configuration import Configuration, Settings
 from .measuring import Measurer, Requests, activations, adopt_ranges, missing
 
-_PHASES = list(Phase)
+_PHASES = list(Phase)  # The first, `edit`, is done by the time that a pipeline gets the model.
 _KEPT = _PHASES[: _PHASES.index(Phase.LOWER)]
 # One pass over the data serves a whole group. Balancing outdates measurements, so it ends one.
 _GROUPS = [(Phase.WIDEN, Phase.BALANCE), (Phase.ROUND, Phase.RANGES)]
@@ -55,7 +56,7 @@ class Pipeline:
     ) -> None:
         self._configuration, self._original, self._measurer = configuration, model, measurer
         self._foresight, self._observer, self._strict = foresight, observer, strict
-        self._checkpoints = [Outcome(model)]
+        self._checkpoints = [Outcome(model, 1, fired=configuration.edits.copy())]
 
     def run(
         self, changes: Settings | None = None, until: Phase = Phase.FINISH, keep: bool = True
@@ -83,10 +84,16 @@ class Pipeline:
         driver = Driver(context, phase, self._observer, self._strict)
         self._measure(outcome.model, phase, settings, driver)
         driver.run()
+        self._check_outputs(outcome.model, phase)
         outcome.phases_done += 1
         outcome.depends_on |= {name: settings.get(name) for name in context.settings_read}
         outcome.warnings |= context.warnings
         outcome.fired += driver.fired
+
+    def _check_outputs(self, model: Model, phase: Phase) -> None:
+        pairs = zip(model.graphs, self._original.graphs, strict=False)
+        if any(new.edited and len(new.outputs) != len(old.outputs) for new, old in pairs):
+            raise RequestError(f"a `{phase}` rule adds or drops an output; give it `phase: edit`")
 
     def _measure(self, model: Model, phase: Phase, settings: Settings, driver: Driver) -> None:
         if not self._measurer:

@@ -1,6 +1,6 @@
 """What a caller asks for. Each option that the commands share is a field here, and only here."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import wraps
 from inspect import signature
@@ -8,7 +8,18 @@ from typing import Any, ParamSpec, Self, TypeVar
 
 from ..data.samples import ImageOptions
 from ..errors import RequestError
-from ..language.contract import ALLOW_FLOAT, INPUT_TYPE, ONLY, OUTPUT_TYPE, RUNTIME, SKIP
+from ..language.contract import (
+    ALLOW_FLOAT,
+    CUT_AT,
+    FIXED_BATCH,
+    FIXED_SHAPES,
+    INPUT_TYPE,
+    ONLY,
+    OUTPUT_TYPE,
+    RENAMES,
+    RUNTIME,
+    SKIP,
+)
 from ..rewrite.compiling.program import release_number
 from ..runtime.runner import Progress
 from .model_sources import ModelSource, PathLike
@@ -18,7 +29,9 @@ R = TypeVar("R", bound="JobRequest")
 T = TypeVar("T")
 
 # The fields that stand for the rules' setting of the same name.
-_SETTINGS = (RUNTIME, INPUT_TYPE, OUTPUT_TYPE, ONLY, SKIP, ALLOW_FLOAT)
+_SETTINGS = (RUNTIME, INPUT_TYPE, OUTPUT_TYPE, ONLY, SKIP, ALLOW_FLOAT, CUT_AT)
+# Those whose setting has another name, which a user's own is less likely to have.
+_EDITS = {"batch": FIXED_BATCH, "input_shapes": FIXED_SHAPES, "rename": RENAMES}
 
 
 @dataclass
@@ -39,11 +52,16 @@ class JobRequest:
     allow_float: bool = True
     only: Iterable[str] = ()
     skip: Iterable[str] = ()
+    batch: int | None = None
+    input_shapes: Mapping[str, Sequence[int]] | None = None
+    cut_at: Iterable[str] = ()
+    rename: Mapping[str, str] | None = None
     settings: Mapping[str, Any] | None = None
     progress: Progress | None = None
 
     def __post_init__(self) -> None:
         self.stats, self.only, self.skip = map(several, (self.stats, self.only, self.skip))
+        self.cut_at = several(self.cut_at)
         if self.runtime and not release_number(self.runtime):
             raise RequestError(f"{self.runtime!r} is not a runtime release; give one such as 2.13")
 
@@ -54,11 +72,14 @@ class JobRequest:
             chosen[RUNTIME] = release_number(self.runtime)
         if not chosen.pop(ALLOW_FLOAT, False):  # Its default is true, so only false is a choice.
             chosen[ALLOW_FLOAT] = False
+        for name, setting in _EDITS.items():
+            if (value := getattr(self, name)) is not None:
+                chosen[setting] = tuple(value.items()) if isinstance(value, Mapping) else value
         return chosen | dict(self.settings or {})
 
     def left_to(self, rules: PathLike) -> Self:
         """The same request, less all that a rule file can say, which `rules` is to say instead."""
-        unset = {name: getattr(JobRequest, name) for name in _SETTINGS}
+        unset = {name: getattr(JobRequest, name) for name in (*_SETTINGS, *_EDITS)}
         return replace(self, rules=rules, recipe=None, target=None, settings=None, **unset)
 
 

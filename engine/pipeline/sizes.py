@@ -24,7 +24,7 @@ def fix_sizes(context: Context, batch: int | None, shapes: Mapping[str, Sequence
     """Changes the context's model. `shapes` are by input name, and outrank `batch`."""
     follower, wanted = _Follower(context), dict(_wanted(context, batch, shapes))
     visits: dict[Tensor, list[Tensor]] = {}
-    for index in dict.fromkeys(entry.graph for entry in entries(context.model)):
+    for index in context.model.public_graphs():
         graph = context.model.graphs[index]
         for known in follower.through(graph, [wanted.get(x, x) for x in graph.inputs]):
             for tensor, twin in known.items():
@@ -51,17 +51,12 @@ def _wanted(
             )
         yield from ((slot.tensor, _sized(slot, (batch, *slot.pattern[1:]))) for slot in free)
     for name, shape in shapes.items():
-        named = [slot for key, slot in slots if name in _names(key, slot)]
+        named = [slot for key, slot in slots if name in slot.names(key)]
         if not named:
             raise RequestError(
                 f"--input-shape: {unknown('input', name, [s.name for _, s in slots])}"
             )
         yield from ((slot.tensor, _sized(slot, tuple(shape))) for slot in named)
-
-
-def _names(key: str | None, slot: Slot) -> tuple[str, ...]:
-    own = slot.tensor.name
-    return slot.name, f"{key}/{slot.name}", own, short_name(own), own.removesuffix(":0")
 
 
 def _sized(slot: Slot, pattern: Shape) -> Tensor:

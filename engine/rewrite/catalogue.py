@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..ir.graph import CUSTOM, INPUT, OUTPUT, PORTS, Operator
+from ..ir.graph import CUSTOM, INPUT, OUTPUT, PORT_NAME, PORTS, Operator
 from ..language.contract import ACTIVATION
 from ..language.entry_names import CUSTOM_CODE, entry_name, kind_named, stated_code
 from ..language.entry_names import KINDS as KINDS
@@ -27,7 +27,11 @@ class Port:
 
 
 def defaults_of(kind: str) -> dict[str, Value]:
-    return {"index": 0} if kind in (INPUT, OUTPUT) else option_defaults(kind_named(kind))
+    return (
+        {"index": 0, PORT_NAME: ""}
+        if kind in (INPUT, OUTPUT)
+        else option_defaults(kind_named(kind))
+    )
 
 
 def places(operands: tuple[Operand, ...]) -> list[int | slice]:

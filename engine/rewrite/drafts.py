@@ -19,6 +19,7 @@ from .values import Value, items, plain, show, tensor
 
 INTERMEDIATES = "intermediates"
 NAMELESS = f'a custom operator needs its name; give it `{CUSTOM_CODE}="..."`'
+UNNUMBERED = -1  # The `index` of a new port whose template gives none.
 
 
 def build(frame: Frame, kind: str, operands: Sequence[Value], options: dict[str, Value]) -> Tensor:
@@ -29,6 +30,8 @@ def build(frame: Frame, kind: str, operands: Sequence[Value], options: dict[str,
     for operand in filter(None, inputs):
         infer(frame.context, operand)
     intermediates = options.pop(INTERMEDIATES, None)
+    if kind in PORTS:
+        options.setdefault("index", UNNUMBERED)
     draft = Operator(kind, inputs, [], checked_options(kind, options))
     if original := next((op for op in frame.matched if _are_alike(op, draft)), None):
         _take_after(draft, original)

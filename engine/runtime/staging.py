@@ -124,13 +124,13 @@ def working_copy(runner: Runner, model: Model) -> Iterator[Path]:
     """The model as a temporary file."""
     path = runner.scratch(".tflite")
     try:
-        _save(model, path)
+        save(model, path)
         yield path
     finally:
         path.unlink(missing_ok=True)
 
 
-def _save(model: Model, path: Path) -> None:
+def save(model: Model, path: Path) -> None:
     try:
         with path.open("wb") as file:
             write(model, file)

@@ -1,10 +1,11 @@
-"""The zip of label files and vocabularies that may follow a model."""
+"""What travels with a model: its metadata, and the zip of label files that may follow it."""
 
 from __future__ import annotations
 
 from copy import copy
 from typing import TYPE_CHECKING, BinaryIO
 
+from ..ir.model import Model
 from . import faults
 from .faults import CutShortError, FileError, LimitError
 from .source import Source
@@ -50,6 +51,23 @@ def write_attachments(members: list[tuple[ZipInfo, bytes]], file: BinaryIO) -> N
         with zipfile.ZipFile(file, "w") as archive:
             for member, content in members:
                 archive.writestr(copy(member), content)
+
+
+def drop_description(model: Model) -> list[str]:
+    """Drops what describes the inputs and outputs, with the files that it refers to; names them."""
+    files = [member.filename for member, _ in model.extras.get("attachments", ())]
+    model.extras = model.extras | {"attachments": []}
+    return [*_drop(model, "TFLITE_METADATA"), *map(repr, files)]
+
+
+def drop_memory_plan(model: Model) -> list[str]:
+    return _drop(model, "OfflineMemoryAllocation")
+
+
+def _drop(model: Model, name: str) -> list[str]:
+    found = [name] if name in dict(model.metadata) else []
+    model.metadata = [entry for entry in model.metadata if entry[0] != name]
+    return found
 
 
 def _ends_in_zip(data: memoryview) -> bool:

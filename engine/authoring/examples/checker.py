@@ -13,6 +13,7 @@ from ...language.schema import Entry, Recipe, Rule
 from ...numerics.dtypes import bits
 from ...pipeline.computation import Mode, computation_of
 from ...pipeline.configuration import Configuration, Settings, configure
+from ...pipeline.editing.edit import edit
 from ...pipeline.measuring import Measurer
 from ...pipeline.phases import Outcome, Pipeline
 from ...rewrite.catalogue import is_integer
@@ -107,7 +108,28 @@ class _Run:
         measurer = Measurer(self._runner, self._samples) if calibrates else None
         return Pipeline(configuration, self._model, measurer, {}, misses, strict=True)
 
+    def _try_edit(self, rule: Rule) -> None:
+        """The result is meant to differ, so it only has to run."""
+        misses = Misses(rule)
+        self._trial.refuted = misses.refuted
+        done = edit(self._configure(), self._model, misses)
+        count = done.configuration.edits[rule.rule]
+        if bool(count if rule.set or rule.replace else done.warnings) != self._example.fires:
+            self._fail(self._surprise(rule, misses))
+        self._sections.append(section("before edit", self._model))
+        if self._example.fires:
+            self._sections.append(section("after edit", done.model))
+        fired = f"{rule.rule} x{count}" if count else "no"
+        self._sections.append("\n".join(["# fired", fired, *done.warnings, ""]))
+        if self._example.runs:
+            path = saved(self._runner, done.model)
+            if not (verdict := check_runs(self._runner, path, done.model, None, "cpu")).ok:
+                self._fail(f"the edited model does not run: {verdict.message}")
+
     def _try_rule(self, rule: Rule) -> None:
+        if rule.phase is Phase.EDIT:
+            self._try_edit(rule)
+            return
         configuration, phases = self._configure(), list(Phase)
         misses, earlier = Misses(rule), phases[: phases.index(rule.phase)]
         self._trial.refuted = misses.refuted  # Shared, since the run may end in an expected error.

@@ -1,6 +1,7 @@
 """The one owner of tensor names in a rewritten model."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from ...ir.graph import DEQUANTIZE, QUANTIZE, Graph, Tensor
 from ...ir.model import Model
@@ -23,14 +24,16 @@ def settle_names(model: Model, original: Model) -> None:
     """
     for graph, before in zip(model.graphs, original.graphs, strict=True):
         if graph.edited:
-            _settle(graph, before)
+            inputs = zip(graph.inputs, before.inputs, strict=False)
+            outputs = zip(graph.outputs, before.outputs, strict=False)
+            name_tensors(graph, ((tensor, old.name) for tensor, old in (*inputs, *outputs)))
 
 
-def _settle(graph: Graph, before: Graph) -> None:
-    ports = zip([*graph.inputs, *graph.outputs], [*before.inputs, *before.outputs], strict=False)
+def name_tensors(graph: Graph, ports: Iterable[tuple[Tensor, str]]) -> None:
+    """These take the first name given for them, and the others make way."""
     interface: dict[Tensor, str] = {}
-    for tensor, old in ports:
-        tensor.name = interface.setdefault(tensor, old.name)
+    for tensor, name in ports:
+        tensor.name = interface.setdefault(tensor, name)
     taken, copies = set(interface.values()), Counter[str]()
     in_order = dict.fromkeys(tensor for node in graph.nodes for tensor in node.tensors())
     for tensor in sorted(in_order, key=_remoteness):

@@ -1,12 +1,14 @@
 """Carries out `replace`: joins drafts to the graph and redirects readers."""
 
 from ...ir.edit import Editor
-from ...ir.graph import CONVERSIONS, Operator, Tensor
+from ...ir.graph import CONVERSIONS, OUTPUT, PORTS, Operator, Tensor
+from ...language.phases import Phase
 from ..compiling.rule import CompiledRule
 from ..drafts import copy_shape, fresh
 from ..frame import Context
 from ..shapes import NO_SHAPE, NO_TYPE, check_stated, infer
 from ..values import Value, show, tensor
+from .ports import place_port
 
 
 class Splicer:
@@ -19,9 +21,32 @@ class Splicer:
         # The tests vouch for the built-in rules' shapes, and a lowering keeps its operator's.
         self._doubts_shapes = not rule.lowers and not rule.name.position.file.installed
         self._added: dict[Operator, Operator] = {}
+        self._edits = rule.spec.phase is Phase.EDIT
 
     def replace_results(self, root: Operator, pick: int, value: Value) -> bool:
+        """Each OUTPUT in `value` is added to the graph. The rest stand in for the results."""
+        if self._edits and root.kind in PORTS and not self._is_public():
+            return False
         news = list(value) if type(value) is tuple else [tensor(value)]
+        outputs = [draft for each in news if (draft := _new_output(each))]
+        news = [each for each in news if not _new_output(each)]
+        if root.kind == OUTPUT and news:
+            raise ValueError("only an OUTPUT can stand in for one; write OUTPUT(...) around it")
+        for draft in outputs:
+            draft.outputs = []
+            self._add(draft)
+        if root.kind == OUTPUT:
+            self.editor.remove(root)
+            return True
+        if outputs and not news:
+            return True
+        return self._stand_in(root, pick, news) or bool(outputs)
+
+    def _is_public(self) -> bool:
+        model = self._context.model
+        return any(model.graphs[number] is self.editor.graph for number in model.public_graphs())
+
+    def _stand_in(self, root: Operator, pick: int, news: list[Value]) -> bool:
         draft = news[0].producer if len(news) == 1 and isinstance(news[0], Tensor) else None
         if draft and not draft.graph and len(root.outputs) != 1 and NO_SHAPE in news[0].marks:
             # With no `like`, it has as many results as the operator that it replaces.
@@ -81,6 +106,9 @@ class Splicer:
                 if operand and not operand.name:
                     operand.name = f"{draft.name}/{slot}"
             draft.rule = self._rule
+            if draft.kind in PORTS:
+                is_first = all(each.kind != draft.kind for each in self._added)
+                place_port(draft, self.editor.graph, self._site, is_first)
             if draft.kind not in CONVERSIONS:
                 draft.settings = draft.settings or dict(self._site.settings)
             self._added[draft] = self.editor.add(draft, self._site.place)
@@ -100,6 +128,11 @@ class Splicer:
             raise ValueError(f"it gives {found} in place of {wanted}")
         new.range = new.range or old.range
         return new
+
+
+def _new_output(value: Value) -> Operator | None:
+    draft = value.producer if isinstance(value, Tensor) else None
+    return draft if draft and draft.kind == OUTPUT else None
 
 
 def _fits_signature(new: Tensor, old: Tensor) -> bool:

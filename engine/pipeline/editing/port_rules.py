@@ -1,0 +1,76 @@
+"""Runs the rules that edit: those of the `edit` phase, and a user's `prepare` rules on ports."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from copy import copy
+from dataclasses import replace
+
+from ...ir.graph import CONVERSIONS, INPUT, OUTPUT, PORTS
+from ...language import syntax as s
+from ...language.contract import CAST_TO, RESTORE
+from ...language.phases import Phase
+from ...language.schema import Rule
+from ...rewrite.applying.driver import Driver, Observer
+from ...rewrite.compiling.program import Program, ProgramContext
+
+
+def editing_rules(program: Program) -> list[Rule]:
+    rules = program.rules.rules.values()
+    return [rule for rule in rules if rule.phase is Phase.EDIT or _changes_ports(rule)]
+
+
+def run_rules(context: ProgramContext, observer: Observer | None) -> Counter[str]:
+    """How often each fired. A `prepare` rule runs until nothing changes, as it would there."""
+    program = _with_rules(context.program, editing_rules(context.program))
+    fired = Counter[str]()
+    for phase in (Phase.EDIT, Phase.PREPARE):
+        driver = Driver(replace(context, program=program), phase, observer)
+        driver.run()
+        fired += driver.fired
+    return fired
+
+
+def retired(program: Program, names: Collection[str]) -> Program:
+    """The program in which these rules count as `edit` rules, and so do not run again."""
+    rules = program.rules.rules.values()
+    moved = {"phase": Phase.EDIT}
+    return _with_rules(
+        program, (r.model_copy(update=moved) if r.rule in names else r for r in rules)
+    )
+
+
+def _with_rules(program: Program, rules: Iterable[Rule]) -> Program:
+    twin = copy(program)  # It shares all that has been compiled.
+    twin.rules = replace(program.rules, rules={rule.rule: rule for rule in rules})
+    return twin
+
+
+def _changes_ports(rule: Rule) -> bool:
+    if rule.phase is not Phase.PREPARE or rule.rule.position.file.installed or not rule.replace:
+        return False
+    root = rule.match[0].clause.producer
+    assert root
+    if all(_only_converts(root, code.tree) for code in rule.replace.values()):
+        return False
+    codes = [*rule.let.values(), *rule.replace.values()]
+    built = (node.kind for code in codes for node in s.walk(code.tree) if isinstance(node, s.Build))
+    return not PORTS.isdisjoint([*root.kinds, *built])
+
+
+def _only_converts(root: s.Operation, template: s.Node) -> bool:
+    """Whether the port keeps its real values, as it does in a copy of the float32 recipe."""
+    port = _unconverted(template)
+    if not isinstance(port, s.Build) or root.kinds != (port.kind,):
+        return False
+    given = [_unconverted(each) for each in port.arguments]
+    is_same = given == [s.Name(each.name) for each in root.operands]
+    return port.kind == INPUT or (port.kind == OUTPUT and is_same)
+
+
+def _unconverted(node: s.Node) -> s.Node:
+    match node:
+        case s.Typed(value=inner):
+            return _unconverted(inner)
+        case s.Build(kind=name, arguments=(inner, *_)) | s.Call(name=name, arguments=(inner, *_)):
+            return _unconverted(inner) if name in {*CONVERSIONS, CAST_TO, RESTORE} else node
+    return node
