@@ -12,18 +12,23 @@ settings:
       scale.
 
 functions:
-  # Only the root reads `t`, and its producer has the root's precision.
-  is_inner(t): t.uses == 1 and is_free(t) and t.op.precision == root.precision
+  # The result behind `t`: itself, or what a reshape that keeps the channels made it from.
+  source_of(t):
+    - match: t @ reshapes(x=x)
+      when: is_inner(t) and min(x.rank, t.rank) > 0 and x.signature[-1] == t.shape[-1]
+      value: x
+    - value: t
+  # `t` again, from another source.
+  resourced(t, source): rebuild(t.op, x=source) if t.op.reshapes else source
 
-  # One finite value, or one for each channel of `t`.
-  is_by_channel(c, t):
-    c.dtype == float32 and c.rank <= t.rank and all(is_finite(c))
-    and (c.size == 1 or (c.size == t.shape[-1] and c.size == c.shape[-1]))
+  # TFLite Micro and older runtimes ignore the activation of a transposed convolution.
+  takes_activation(op):
+    op.fuses_activation
+    or (op.kind == TRANSPOSE_CONV and simplify and not micro_kernels and runs_on([2, 17, 0]))
 
   # `t` comes from a layer with no activation, which can take over the root's work.
   ends_linear(t):
-    is_inner(t) and is_adjustable(t.op) and activation_of(t.op) == NONE
-    and (activation_of(root) == NONE or t.op.fuses_activation)
+    is_plain(t) and is_adjustable(t.op) and (activation_of(root) == NONE or takes_activation(t.op))
 
   # A user's target may have the pool and lack MEAN.
   has_integer_mean(op): is_integer(op) and supports(MEAN, op.precision)
@@ -32,26 +37,45 @@ rules:
   # The values that the activation would discard no longer take up the range.
   - rule: fuse_activation
     phase: prepare
-    match: fuses_as(x=x @ fuses_activation(fused_activation_function=NONE))
-    when: is_inner(x)
-    replace: rebuild(x.op, fused_activation_function=root.fuses_as)
+    match: y @ fuses_as(x=x)
+    let:
+      source: source_of(x)
+      fused: rebuild(source.op, fused_activation_function=root.fuses_as)
+    when: is_plain(source) and takes_activation(source.op)
+    set: {fused.range: y.range}
+    replace: resourced(x, fused)
     examples:
       - graph: RELU6(FULLY_CONNECTED(input([2, 8]), random([4, 8], -3, 3)))
         settings: {fuse: true}
+      - name: transposed
+        graph: >-
+          RELU(TRANSPOSE_CONV([1, 4, 4, 2], random([2, 2, 2, 1]), input([1, 2, 2, 1]), random([2]),
+                              stride_h=2, stride_w=2))
+        recipe: simplify
       - let: {x: "FULLY_CONNECTED(input([2, 8]), random([4, 8]))"}
         graph: "[x, RELU(x)]"
+        settings: {fuse: true}
+        fires: false
+      - name: no_layer
+        graph:
+          - RELU(TANH(input([4])))
         settings: {fuse: true}
         fires: false
 
   # A batch norm that the converter left unfolded is a MUL and an ADD by channel.
   - rule: fold_scale
     phase: prepare
-    match: MUL(x @ layer(w=w, b=b?), c @ const, fused_activation_function=activation)
-    when: ends_linear(x) and is_by_channel(c, x)
-    let: {factors: "reshape(c, [-1])"}
-    replace: >-
-      rebuild(x.op, w=scaled(w, factors, x.op.output_axis), b=b and b * factors,
-              fused_activation_function=activation)
+    match: y @ MUL|DIV(x, c @ const, fused_activation_function=activation)
+    let:
+      source: source_of(x)
+      op: source.op
+      factors: reshape(factor_of(root, c), [-1])
+      folded: >-
+        rebuild(op, w=scaled(op.w, factors, op.output_axis), b=op.b and op.b * factors,
+                fused_activation_function=activation)
+    when: ends_linear(source) and is_by_channel(c, x) and all(is_finite(factors))
+    set: {folded.range: y.range}
+    replace: resourced(x, folded)
     examples:
       - graph: MUL(FULLY_CONNECTED(input([2, 8]), random([4, 8]), random([4])), random([4]))
         settings: {fuse: true}
@@ -63,18 +87,33 @@ rules:
           - MUL(rectified, random([4]))
         settings: {fuse: true}
         fires: false
+      - name: by_zero
+        graph:
+          - DIV(FULLY_CONNECTED(input([2, 8]), random([4, 8])), 0.0)
+        settings: {fuse: true}
+        runs: false
+        fires: false
 
   - rule: fold_offset
     phase: prepare
-    match: ADD(x @ layer(), c @ const, fused_activation_function=activation, **_)
+    match: y @ ADD|SUB(x, c @ const, fused_activation_function=activation, **_)
+    let:
+      source: source_of(x)
+      folded: >-
+        rebuild(source.op, b=bias_of(source.op) + reshape(offset_of(root, c), [-1]),
+                fused_activation_function=activation)
     when:
-      - ends_linear(x) and is_by_channel(c, x)
+      - ends_linear(source) and is_by_channel(c, x)
       - absmax(c) < 1000  # Anything larger is a mask, which saturation.yaml looks after.
-    replace: rebuild(x.op, b=bias_of(x.op) + reshape(c, [-1]), fused_activation_function=activation)
+    set: {folded.range: y.range}
+    replace: resourced(x, folded)
     examples:
       - graph: >-
           ADD(FULLY_CONNECTED(input([2, 8]), random([4, 8])), random([4]),
               fused_activation_function=RELU)
+        settings: {fuse: true}
+      - name: reshaped
+        graph: SUB(RESHAPE(FULLY_CONNECTED(input([2, 8]), random([4, 8])), [1, 2, 4]), random([4]))
         settings: {fuse: true}
       - let:
           x: input([2, 8])

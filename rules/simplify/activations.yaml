@@ -1,0 +1,257 @@
+# Activations that a converter spelt out. One kernel is faster than its parts, and rounds once.
+# `can_build` keeps these from undoing substitutes.yaml.
+version: 2
+enabled: tidy
+
+functions:
+  # A product, however it is bracketed, is `coefficient(t)` times all its `multiplicands(t)`.
+  is_product(t): t.op != none and t.op.kind in [MUL, DIV] and (t.op == root or is_plain(t))
+  multiplicands(t):
+    - {when: not is_product(t), value: "[t]"}
+    - {match: "t @ MUL|DIV(a, c @ const)", when: "is_number(c, a)", value: multiplicands(a)}
+    - {match: "t @ MUL(a, b)", value: "[*multiplicands(a), *multiplicands(b)]"}
+    - value: "[t]"
+  coefficient(t):
+    - {when: not is_product(t), value: 1}
+    - match: t @ MUL|DIV(a, c @ const)
+      when: is_number(c, a)
+      value: coefficient(a) * item(factor_of(t.op, c))
+    - {match: "t @ MUL(a, b)", value: coefficient(a) * coefficient(b)}
+    - value: 1
+
+  # The `x` for which `t` is a multiple of x * gate, where the gate is that of `kind`.
+  gated(t, kind):
+    - let: {parts: multiplicands(t)}
+      when: len(parts) == 2
+      value: "[parts[i] for i in [0, 1] if is_gate(parts[1 - i], parts[i], kind)][0]"
+  is_gate(t, x, kind):
+    - {when: x.const or not is_inner(t), value: false}
+    - when: kind == GELU
+      match: t @ ADD(tanh @ TANH(u), one @ 1.0, **_)
+      value: is_plain(t) and is_inner(tanh) and is_number(one, x) and is_gelu_cubic(u, x)
+    - when: kind == HARD_SWISH
+      match: t @ ADD(x, three @ 3.0, fused_activation_function=RELU6, **_)
+      value: is_number(three, x)
+    - when: kind == HARD_SWISH
+      match: t @ RELU6(shifted @ ADD(x, three @ 3.0, **_))
+      value: is_plain(shifted) and is_number(three, x)
+    - value: false
+
+  # Two cubics that agree at four points are the same, so the bracketing does not matter.
+  is_gelu_cubic(u, x):
+    - let: {at: "reshape([0.5, 1.0, 2.0, 4.0], [4])"}
+      value: >-
+        degree(u, x, 6) == 3 and is_near(value_at(u, x, at), 0.7978846 * (at + 0.044715 * at ** 3))
+  degree(t, x, depth):
+    - {when: t == x, value: 1}
+    - {when: "is_number(t, x)", value: 0}
+    - {when: "depth == 0 or not is_free(t) or t.op.precision != precision", value: inf}
+    - {when: activation_of(t.op) != NONE, value: inf}
+    - match: t @ ADD(a, b, **_)
+      value: max(degree(a, x, depth - 1), degree(b, x, depth - 1))
+    - {match: "t @ MUL(a, b)", value: "degree(a, x, depth - 1) + degree(b, x, depth - 1)"}
+    - {match: t @ SQUARE(x), value: 2}
+    - match: t @ POW(x, n @ const)
+      when: is_number(n, x) and item(n) in [2, 3]
+      value: item(n)
+    - value: inf
+  value_at(t, x, at):
+    - {when: t == x, value: at}
+    - {when: t.const, value: item(t)}
+    - {match: "t @ ADD(a, b, **_)", value: "value_at(a, x, at) + value_at(b, x, at)"}
+    - {match: "t @ MUL(a, b)", value: "value_at(a, x, at) * value_at(b, x, at)"}
+    - {match: t @ SQUARE(x), value: at ** 2}
+    - {match: "t @ POW(x, n)", value: at ** item(n)}
+
+  is_last_axis(axes, x): axes.const and axes.size == 1 and item(axes) in [-1, x.rank - 1]
+
+  # Softmax does not change when each row's peak is taken from it.
+  unshifted(t):
+    - match: t @ SUB(x, REDUCE_MAX(x, axes, keep_dims=true), **_)
+      when: is_plain(t) and is_last_axis(axes, x)
+      value: x
+    - value: t
+
+  # `t` sums the squares along the last axis of `x`.
+  sums_squares(t, x):
+    - match: t @ SUM(squares, axes, keep_dims=true)
+      value: is_inner(t) and is_last_axis(axes, x) and is_square(squares, x)
+    - value: false
+  is_square(t, x):
+    - {match: t @ SQUARE(x), value: true}
+    - {match: "t @ MUL(x, x)", value: true}
+    - value: false
+
+  # The sum under the root, where `t` is a length with a floor or, for a MUL, its reciprocal.
+  floored_sum(t, kind):
+    - {when: kind == MUL, match: "t @ RSQRT(MAXIMUM(total, 1e-12))", value: total}
+    - {when: kind == DIV, match: "t @ SQRT(MAXIMUM(total, 1e-12))", value: total}
+    - {when: kind == DIV, match: "t @ MAXIMUM(SQRT(total), 1e-6)", value: total}
+
+rules:
+  # x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))).
+  - rule: fuse_gelu
+    phase: prepare
+    priority: special + 3
+    enabled: has_operator(TANH)
+    match: y @ MUL|DIV(_, _)
+    let: {x: "gated(y, GELU)"}
+    when:
+      - is_near(coefficient(y), 0.5)
+      - can_build(GELU, [2, 20, 0] if precision == a16w8 else [2, 9, 0])
+    replace: GELU(x, approximate=true)
+    examples:
+      - let:
+          x: input([8], -3, 3)
+          gate: &gate ADD(TANH(MUL(ADD(x, MUL(POW(x, 3.0), 0.044715)), 0.7978846)), 1.0)
+        graph: &gelu MUL(MUL(x, 0.5), gate)
+        recipe: simplify
+      - name: factored
+        let:
+          x: input([8], -3, 3)
+          cubic: MUL(MUL(x, 0.7978846), ADD(MUL(MUL(x, 0.044715), x), 1.0))
+        graph: MUL(x, MUL(ADD(1.0, TANH(cubic)), 0.5))
+        settings: {tidy: true}
+      - let: {x: "input([8], -3, 3)", gate: *gate}
+        graph: ["MUL(MUL(x, 0.6), gate)", "MUL(MUL(x, 0.5), ADD(TANH(MUL(x, 0.8)), 1.0))"]
+        recipe: simplify
+        fires: false
+      - name: old_runtime
+        let: {x: "input([8], -3, 3)", gate: *gate}
+        graph: *gelu
+        recipe: simplify
+        settings: {runtime: [2, 8, 0]}
+        fires: false
+
+  # x * relu6(x + 3) / 6.
+  - rule: fuse_hard_swish
+    phase: prepare
+    priority: special + 3
+    match: y @ MUL|DIV(_, _)
+    let: {x: "gated(y, HARD_SWISH)"}
+    when:
+      - is_near(coefficient(y), 1 / 6)
+      - can_build(HARD_SWISH, [1, 15, 0])
+    replace: HARD_SWISH(x)
+    examples:
+      - let: &swish {x: "input([8], -4, 4)", gate: "ADD(x, 3.0, fused_activation_function=RELU6)"}
+        graph: &hard_swish MUL(x, DIV(gate, 6.0))
+        recipe: simplify
+      - name: unfused
+        let: {x: "input([8], -4, 4)"}
+        graph: MUL(MUL(x, RELU6(ADD(x, 3.0))), 1 / 6)
+        settings: {tidy: true}
+      - {let: *swish, graph: "MUL(x, DIV(gate, 5.0))", recipe: simplify, fires: false}
+      - name: no_kernel
+        let: *swish
+        graph: *hard_swish
+        settings: {tidy: true, precision: a16w8}
+        fires: false
+
+  # With a slope from 0 to 1, the product is the greater just where `x` is negative.
+  - rule: fuse_leaky_relu
+    phase: prepare
+    priority: special + 3
+    match: MAXIMUM(x, leak @ MUL(x, slope @ const))
+    when:
+      - is_inner(leak) and is_number(slope, x) and 0 < item(slope) and item(slope) < 1
+      - can_build(LEAKY_RELU, [1, 13, 1])
+    replace: LEAKY_RELU(x, alpha=item(slope))
+    examples:
+      - {let: &x {x: "input([2, 4])"}, graph: "MAXIMUM(MUL(x, 0.2), x)", recipe: simplify}
+      - let: *x
+        graph: ["MAXIMUM(MUL(x, 2.0), x)", "MAXIMUM(MUL(x, [0.1, 0.2, 0.3, 0.4]), x)"]
+        recipe: simplify
+        fires: false
+      - name: unsuited
+        let:
+          x: input([4])
+          shared: MUL(x, 0.2)
+        graph:
+          - shared
+          - MAXIMUM(shared, x)
+          - MAXIMUM(MUL(x, -0.5), x)
+        recipe: simplify
+        fires: false
+      - name: old_runtime
+        let:
+          x: input([4])
+        graph:
+          - MAXIMUM(MUL(x, 0.2), x)
+        recipe: simplify
+        settings: {runtime: [1, 12, 0]}
+        fires: false
+
+  # The int8 kernels of these last two have a fixed scale, too coarse for long rows.
+  - rule: fuse_softmax
+    phase: prepare
+    enabled: simplify
+    match: DIV(powers @ EXP(logits), total @ SUM(powers, axes, keep_dims=true))
+    when:
+      - is_inner(total) and powers.uses == 2 and powers.op.precision == precision
+      - is_last_axis(axes, logits)
+    replace: SOFTMAX(unshifted(logits), beta=1.0)
+    examples:
+      - let: {x: "input([2, 4])", e: "EXP(SUB(x, REDUCE_MAX(x, [1], keep_dims=true)))"}
+        graph: DIV(e, SUM(e, [-1], keep_dims=true))
+        recipe: simplify
+      - let: {e: "EXP(input([2, 4]))"}
+        graph: DIV(e, SUM(e, [0], keep_dims=true))
+        recipe: simplify
+        fires: false
+      - name: shared
+        let:
+          e: EXP(input([2, 4]))
+          f: EXP(input([2, 4]))
+          skipped: EXP(input([2, 4]))
+          total: SUM(e, [1], keep_dims=true)
+        graph:
+          - total
+          - f
+          - DIV(e, total)
+          - DIV(f, SUM(f, [1], keep_dims=true))
+          - DIV(skipped, SUM(skipped, [1], keep_dims=true))
+        settings: {tidy: true, simplify: true, skip: '["skipped"]'}
+        fires: false
+
+  # The kernel divides by a length of at least 1e-6, so the parts must have that floor too.
+  - rule: fuse_l2_normalization
+    phase: prepare
+    priority: special + 3
+    enabled: [simplify, has_operator(SUM)]
+    match: y @ MUL|DIV(x, scale)
+    when:
+      - is_inner(scale) and sums_squares(floored_sum(scale, root.kind), x)
+      - keeps_size(x, y) and x.rank <= 4 and can_build(L2_NORMALIZATION, [1, 5, 0])
+    replace: L2_NORMALIZATION(x)
+    examples:
+      - let: &squares {x: "input([2, 4])", total: "SUM(SQUARE(x), [1], keep_dims=true)"}
+        graph: MUL(x, RSQRT(MAXIMUM(total, 1e-12)))
+        recipe: simplify
+      - name: divided
+        let: *squares
+        graph: DIV(x, MAXIMUM(SQRT(total), 1e-6))
+        recipe: simplify
+      - {let: *squares, graph: "MUL(x, RSQRT(MAXIMUM(total, 1.0)))", recipe: simplify, fires: false}
+      - name: unsuited
+        let:
+          a: input([2])
+          b: input([2, 2])
+          c: input([1, 1, 1, 1, 2])
+          d: input([2])
+          shared: RSQRT(MAXIMUM(SUM(SQUARE(a), [-1], keep_dims=true), 1e-12))
+        graph:
+          - shared
+          - MUL(a, shared)
+          - MUL(b, RSQRT(MAXIMUM(SUM(SQUARE(b), [0], keep_dims=true), 1e-12)))
+          - MUL(c, RSQRT(MAXIMUM(SUM(SQUARE(c), [-1], keep_dims=true), 1e-12)))
+          - MUL(d, RSQRT(MAXIMUM(SUM(SQUARE(d), [-1], keep_dims=true), [[1e-12]])))
+        recipe: simplify
+        fires: false
+      - name: no_kernel
+        let:
+          x: input([4], 1, 2)
+        graph:
+          - MUL(x, RSQRT(MAXIMUM(SUM(SQUARE(x), [-1], keep_dims=true), 1e-12)))
+        settings: {tidy: true, simplify: true, precision: a16w8}
+        fires: false
