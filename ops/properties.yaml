@@ -45,6 +45,10 @@ properties:
     type: flag
     default: false
     about: It sums or averages its operand.
+  collapses_axes:
+    type: flag
+    default: false
+    about: It combines the values of `x` along `axes`, in any order, and has the option `keep_dims`.
 
   # Layers.
   layer:

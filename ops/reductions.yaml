@@ -13,7 +13,10 @@ ops:
         skip: it adds up so many values that their sum could overflow
     version: by_type(x, 2, 3)
     releases: [1.6.0, 1.14.0, 2.4.0]
-    properties: {reduces: true, commutes_with_scale: "reduced_channelwise(x, axes, y)"}
+    properties:
+      reduces: true
+      collapses_axes: true
+      commutes_with_scale: reduced_channelwise(x, axes, y)
     examples:
       - MEAN(input([1, 2, 2, 4]), [1, 2]) like [1, 4]
       - name: long
@@ -28,6 +31,7 @@ ops:
     releases: [1.10.0, 1.15.0]
     properties:
       reduces: true
+      collapses_axes: true
       commutes_with_scale: reduced_channelwise(x, axes, y)
       since: from_release(y, none, [2, 20, 0])
     examples: SUM(input([4, 4]), [1]) like [4]
@@ -36,20 +40,27 @@ ops:
     ports: {x: incoming, y: calibrated}
     version: by_type(x, 2, 2)
     releases: [1.11.0, 2.6.0]
+    properties: {collapses_axes: true}
     examples: REDUCE_PROD(input([4, 3], 0.5, 1.5), [1]) like [4]
 
   - op: y @ REDUCE_MAX(x, axes)
     ports: {x: incoming, y: same_scale(x)}
     version: by_type(x, 2, 3)
     releases: [1.11.0, 1.14.0, 2.5.0]
-    properties: {moves: "[x]", commutes_with_scale: "reduced_channelwise(x, axes, y)"}
+    properties:
+      moves: "[x]"
+      collapses_axes: true
+      commutes_with_scale: reduced_channelwise(x, axes, y)
     examples: REDUCE_MAX(input([4, 4]), [1]) like [4]
 
   - op: y @ REDUCE_MIN(x, axes)
     ports: {x: incoming, y: same_scale(x)}
     version: by_type(x, 2, 3)
     releases: [1.11.0, 1.14.0, 2.5.0]
-    properties: {moves: "[x]", commutes_with_scale: "reduced_channelwise(x, axes, y)"}
+    properties:
+      moves: "[x]"
+      collapses_axes: true
+      commutes_with_scale: reduced_channelwise(x, axes, y)
     examples: REDUCE_MIN(input([4, 4]), [1]) like [4]
 
   - op: y @ ARG_MAX(x, axis)

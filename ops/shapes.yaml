@@ -12,7 +12,7 @@ ops:
   - op: y @ EXPAND_DIMS(x, axis)
     ports: {x: incoming, y: same_scale(x)}
     releases: [1.10.0]
-    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])", reshapes: true}
     examples: EXPAND_DIMS(input([2, 6]), 1) like [2, 1, 6]
 
   - op: y @ SQUEEZE(x)

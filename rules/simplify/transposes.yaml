@@ -1,0 +1,219 @@
+# Transposes merge, and sink towards an operator that can take them in. No rule lifts one, so the
+# rules settle.
+
+version: 2
+enabled: tidy
+
+functions:
+  order_of(t):
+    - match: t @ TRANSPOSE(x, order @ const)
+      when: x.rank > 0 and only_moves(x, t)
+      value: axes_in(order, x)
+    - value: none
+
+  # The order of the first transposed operand that has no other reader, and so can go.
+  loose_order(xs): "[order_of(t) for t in xs if t.uses == 1 and order_of(t) != none][0]"
+
+  # An operand as it would be before a transpose by `order`.
+  before(t, order):
+    - {when: order_of(t) == order, value: t.op.x}
+    - {when: t.const and t.size == 1, value: t}
+    - when: t.const and t.format == none and t.grid == none and not (is_shared(t) and t.size > 256)
+      value: >-
+        transpose(reshape(t, [*[1 for _ in indices(len(order) - t.rank)], *t.shape]),
+                  undoing(order))
+    - skip: "{t} would need a transpose of its own"
+
+  # `y` again, from a new operator that works on the axes as they were before `order`.
+  restored(result, y, order):
+    TRANSPOSE(holding(result, y, picked(y.shape, undoing(order)),
+                      picked(y.signature, undoing(order))), order) like y
+
+  # Sinking the transposes among `xs` below `y` saves an operator, at once or further on.
+  is_worth_sinking(xs, y):
+    len([t for t in unique(xs) if t.uses == 1 and order_of(t) != none]) > 1
+    or leads_to(y, [TRANSPOSE, MEAN, SUM, REDUCE_MAX, REDUCE_MIN, REDUCE_PROD])
+    or any([feeds_layer_back(y.op, t.op.x) for t in xs if order_of(t) != none])
+
+  # `x` becomes `y` through `t` and `r`, and its values end in the order in which they began.
+  undoes(x, t, r, y):
+    order_of(t) != none and order_of(y) != none and only_moves(t, r)
+    and is_spelt_out(x) and is_spelt_out(y)
+    and axis_runs(x.signature, order_of(t)) == axis_runs(y.signature, undoing(order_of(y)))
+
+  swaps_last_two(t): order_of(t) == [*indices(t.rank - 2), t.rank - 1, t.rank - 2]
+
+rules:
+  # Inverse orders leave a copy.
+  - rule: merge_transposes
+    phase: prepare
+    priority: special + 2
+    match: y @ TRANSPOSE(t @ TRANSPOSE(x, _), _)
+    when: order_of(t) != none and order_of(y) != none
+    replace: TRANSPOSE(x, picked(order_of(t), order_of(y))) like y
+    examples:
+      - graph: TRANSPOSE(TRANSPOSE(input([4, 2, 3]), [1, 2, 0]), [0, 2, 1])
+        settings: &on {tidy: true}
+      - let:
+          skipped: TRANSPOSE(input([2, 3]), [1, 0])
+          last: TRANSPOSE(TRANSPOSE(input([2, 3]), [1, 0]), [1, 0])
+        graph: ["TRANSPOSE(skipped, [1, 0])", last]
+        settings: {tidy: true, skip: '["skipped", "last"]'}
+        fires: false
+
+  # Axes of size 1 can go anywhere without moving a value.
+  - rule: transpose_by_reshaping
+    phase: prepare
+    priority: special
+    match: y @ TRANSPOSE(x, _)
+    when: order_of(y) != none and len(axis_runs(x.signature, order_of(y))) <= 1 and is_spelt_out(y)
+    replace: RESHAPE(x, y.signature) like y
+    examples:
+      - graph: TRANSPOSE(input([2, 1, 3]), [0, 2, 1])
+        settings: *on
+      - let: {skipped: "TRANSPOSE(input([1, 3]), [1, 0])"}
+        graph:
+          - skipped
+          - TRANSPOSE(input([-1, 3]), [1, 0])
+          - TRANSPOSE(input([-1, 1, -1]), [0, 2, 1])
+        settings: {tidy: true, skip: '["skipped"]'}
+        fires: false
+
+  # The second puts back the runs of axes that the first moved, however the reshape divides them.
+  - rule: cancel_transposes_around_reshape
+    phase: prepare
+    match: y @ TRANSPOSE(r @ reshapes(x=t @ TRANSPOSE(x, _)), _)
+    when: undoes(x, t, r, y)
+    replace: RESHAPE(x, y.signature) like y
+    examples:
+      - graph: >-
+          TRANSPOSE(RESHAPE(TRANSPOSE(input([2, 2, 2, 3]), [0, 3, 1, 2]), [2, 3, 4]), [0, 2, 1])
+        settings: *on
+      - graph: TRANSPOSE(RESHAPE(TRANSPOSE(input([2, 3]), [1, 0]), [2, 3]), [1, 0])
+        settings: *on
+        fires: false
+
+  # Each element is computed alone, wherever it lies. Constants are laid out to suit. SELECT
+  # spreads its condition along the first axis, and the GPU wants PRELU's slopes along the last.
+  - rule: sink_transpose_through_elementwise
+    phase: prepare
+    priority: fallback - 2
+    enabled: has_operator(TRANSPOSE)
+    match: y @ $op(*xs, **options)
+    let: {order: loose_order(xs)}
+    when:
+      - root.elementwise and TRANSPOSE in flatten(xs.op).kind and op not in [SELECT, PRELU]
+      - len(order) == y.rank and is_unrounded(y) and is_worth_sinking(xs, y)
+    replace: restored($op(*[before(t, order) for t in xs], **options), y, order)
+    examples:
+      - let: {a: "TRANSPOSE(input([2, 3]), [1, 0])"}
+        graph: TRANSPOSE(TANH(SUB(random([3, 1]), a)), [1, 0])
+        settings: *on
+      - let: {skipped: "TANH(TRANSPOSE(input([2, 3]), [1, 0]))"}
+        graph:
+          - TRANSPOSE(skipped, [1, 0])
+          - TANH(TRANSPOSE(input([2, 3]), [1, 0]))
+          - TRANSPOSE(PRELU(TRANSPOSE(input([2, 3]), [1, 0]), random([2])), [1, 0])
+          - TRANSPOSE(SUB(TRANSPOSE(input([2, 3]), [1, 0]), random([2, 3, 2])), [2, 1, 0])
+        settings: {tidy: true, skip: '["skipped"]'}
+        fires: false
+
+  # Each axis takes its padding along.
+  - rule: sink_transpose_through_padding
+    phase: prepare
+    priority: fallback - 2
+    match: y @ PAD|PADV2|MIRROR_PAD(t @ TRANSPOSE(x, _), paddings @ const, *_, **_)
+    let: {order: "loose_order([t])"}
+    when: is_unrounded(y) and is_worth_sinking([t], y)
+    replace: restored(rebuild(root, x=x, paddings=picked(list(paddings), undoing(order))), y, order)
+    examples:
+      - let: {t: "TRANSPOSE(input([2, 2, 3]), [2, 0, 1])"}
+        graph: TRANSPOSE(PAD(t, [[1, 0], [0, 0], [0, 2]]), [1, 2, 0])
+        settings: *on
+      - let: {skipped: "PAD(TRANSPOSE(input([2, 3]), [1, 0]), [[1, 0], [0, 0]])"}
+        graph:
+          - TRANSPOSE(skipped, [1, 0])
+          - PAD(TRANSPOSE(input([2, 3]), [1, 0]), [[1, 0], [0, 0]])
+        settings: {tidy: true, skip: '["skipped"]'}
+        fires: false
+
+  # The parts join along the axis that becomes the given one.
+  - rule: sink_transpose_through_concatenation
+    phase: prepare
+    priority: fallback - 2
+    match: y @ CONCATENATION(*xs, axis=axis, **options)
+    let: {order: loose_order(xs), parts: "[before(t, order) for t in xs]"}
+    when: is_worth_sinking(xs, y) and is_unrounded(y)
+    replace: restored(CONCATENATION(*parts, axis=order[axis], **options), y, order)
+    examples:
+      - let: {a: "TRANSPOSE(input([2, 3]), [1, 0])", b: "TRANSPOSE(input([4, 3]), [1, 0])"}
+        graph: CONCATENATION(a, b, axis=-1)
+        settings: *on
+      - let: {t: "TRANSPOSE(input([2, 3]), [1, 0])", skipped: "CONCATENATION(t, t)"}
+        graph:
+          - TRANSPOSE(skipped, [1, 0])
+          - CONCATENATION(TRANSPOSE(input([2, 3]), [1, 0]), random([1, 2]))
+        settings: {tidy: true, skip: '["skipped"]'}
+        fires: false
+
+  # The rows stay whole if the last axis stays last.
+  - rule: sink_transpose_through_softmax
+    phase: prepare
+    priority: fallback - 2
+    match: y @ SOFTMAX|LOG_SOFTMAX(t @ TRANSPOSE(x, _), **_)
+    let: {order: "loose_order([t])"}
+    when: order[-1] == x.rank - 1 and is_unrounded(y) and is_worth_sinking([t], y)
+    replace: restored(rebuild(root, x=x), y, order)
+    examples:
+      - graph: TRANSPOSE(SOFTMAX(TRANSPOSE(input([2, 3, 4]), [1, 0, 2]), beta=1.0), [1, 0, 2])
+        settings: *on
+      - let: {skipped: "SOFTMAX(TRANSPOSE(input([2, 2, 2]), [1, 0, 2]), beta=1.0)"}
+        graph:
+          - TRANSPOSE(skipped, [1, 0, 2])
+          - SOFTMAX(TRANSPOSE(input([2, 2, 2]), [1, 0, 2]), beta=1.0)
+          - TRANSPOSE(SOFTMAX(TRANSPOSE(input([2, 3]), [1, 0]), beta=1.0), [1, 0])
+        settings: {tidy: true, skip: '["skipped"]'}
+        fires: false
+
+  # The reduction names the axes as they were. Those that remain are often in order already, and
+  # the transpose of the result is then a copy or a reshape.
+  - rule: sink_transpose_through_reduction
+    phase: prepare
+    priority: fallback - 2
+    match: y @ collapses_axes(x=t @ TRANSPOSE(x, _), axes=axes @ const, keep_dims=keeps)
+    let:
+      order: loose_order([t])
+      gone: sorted(unique(picked(order, axes_in(axes, t))))
+      left: "[axis for axis in order if keeps or axis not in gone]"
+      result: rebuild(root, x=x, axes=gone)
+    when: axes.size > 0 and is_unrounded(y)
+    replace: result if left == sorted(left) else restored(result, y, undoing(undoing(left)))
+    examples:
+      - graph: MEAN(TRANSPOSE(input([1, 2, 2, 3]), [0, 3, 1, 2]), [2, 3])
+        settings: *on
+      - name: reordered
+        graph: REDUCE_MAX(TRANSPOSE(input([2, 3, 4]), [2, 0, 1]), [-1])
+        settings: *on
+      - let: {skipped: "SUM(TRANSPOSE(input([2, 3]), [1, 0]), [0])"}
+        graph: [skipped, "SUM(TRANSPOSE(input([2, 3]), [1, 0]), constant([], int32))"]
+        settings: {tidy: true, skip: '["skipped"]'}
+        fires: false
+
+  # The product can read either operand transposed. Delegates may not take it so, which is why the
+  # quantizing recipes leave it.
+  - rule: transpose_in_product
+    phase: prepare
+    priority: special
+    enabled: simplify
+    match: BATCH_MATMUL(a, b, adj_x=adj_x, adj_y=adj_y, **_)
+    when: swaps_last_two(a) or swaps_last_two(b)
+    replace: >-
+      rebuild(root, a=a.op.x, adj_x=not adj_x) if swaps_last_two(a)
+      else rebuild(root, b=b.op.x, adj_y=not adj_y)
+    examples:
+      - let: {a: "TRANSPOSE(input([4, 2]), [1, 0])", b: "TRANSPOSE(input([2, 3, 4]), [0, 2, 1])"}
+        graph: BATCH_MATMUL(a, b)
+        settings: &all {tidy: true, simplify: true}
+      - graph: BATCH_MATMUL(TRANSPOSE(input([2, 2, 2]), [1, 0, 2]), input([2, 2]))
+        settings: *all
+        fires: false
