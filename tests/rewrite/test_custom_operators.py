@@ -137,13 +137,13 @@ def sample_flexbuffer():
 
 
 def test_a_flexbuffer_is_read_and_changed():
-    content = flex_set(sample_flexbuffer(), n=None, rate=0.1, options="x")
+    content = flex_set(sample_flexbuffer(), n=None, rate=1e300, options="x")
     assert flex_get(content, "inner", "list") == (1, "a", 2.5)
     assert flex_get(content, "n", default=9) == 9
     assert flexbuffers.Loads(content) == {
         "sizes": [1, 2],
         "inner": {"list": [1, "a", 2.5], "blob": b"xy"},
-        "rate": 0.1,
+        "rate": 1e300,
         "options": "x",
     }
     for each in (content, flex_set(content, sizes=(4, 5, 6))):
@@ -160,3 +160,18 @@ def test_a_damaged_flexbuffer_is_a_miss():
         except Miss:
             misses += 1
     assert misses > 100
+
+
+@pytest.mark.parametrize(("options", "fires"), [("flex_set(none, k=2)", 1), ('"broken"', 0)])
+def test_a_rule_reads_and_writes_options(options, fires):
+    item = rule(
+        'CUSTOM(a, custom_code="One", custom_options=o)',
+        'when: flex_get(o, "k") == 2',
+        "set: {root.custom_options: 'flex_set(o, k=[3, 4])'}",
+    )
+    built = example(f'CUSTOM(input([4]), custom_code="One", custom_options={options}) like [4]')
+    outcome = rewrite(rules(item, head=HEAD), built)
+    assert outcome.fired["r"] == fires
+    if fires:
+        [operator] = outcome.model.graphs[0].operators
+        assert flexbuffers.Loads(operator.options["custom_options"]) == {"k": [3, 4]}

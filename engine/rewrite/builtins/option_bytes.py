@@ -1,6 +1,7 @@
 """Options that are stored as bytes: packed fields, or a flexbuffer. Damaged ones are a miss."""
 
 import struct
+from array import array
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -130,13 +131,18 @@ def _write(builder: Any, value: Value, old: Any) -> None:
     """Keeps each kind of vector, since a kernel that asks for another kind gets an empty one."""
     if isinstance(value, dict):
         _write_map(builder, value, {key: old.AsMap[key] for key in value})
+    elif isinstance(value, float):  # The builder's own choice of width fails beyond float32.
+        builder.Float(value, byte_width=8)
+    elif isinstance(value, int) and value >= 2**63:
+        builder.UInt(value)
     elif not isinstance(value, tuple):
-        is_unsigned = isinstance(value, int) and value >= 2**63
-        builder.UInt(value) if is_unsigned else builder.Add(value)
+        builder.Add(value)
     elif old is not None and old.IsFixedTypedVector:
-        builder.FixedTypedVectorFromElements(value)
+        builder.FixedTypedVectorFromElements(value, byte_width=8)
     elif old is not None and old.IsTypedVector:
-        builder.TypedVectorFromElements(value, None if value else old.AsTypedVector.ElementType)
+        are_reals = value and all(isinstance(each, float) for each in value)
+        elements = array("d", value) if are_reals else value
+        builder.TypedVectorFromElements(elements, None if value else old.AsTypedVector.ElementType)
     else:
         olds = _members(old.AsVector) if old is not None and old.IsVector else iter(())
         with builder.Vector():

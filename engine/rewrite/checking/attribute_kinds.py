@@ -17,7 +17,7 @@ from .kinds import Alternative, Kind, kind, list_of, union
 
 OPERATOR_KIND = kind("symbol", KINDS)
 _SHAPE, _TENSORS, _OPERATORS = map(list_of, (k.NUMBER, k.TENSOR, k.OPERATOR))
-_SIZES = {"shape": _SHAPE, "rank": k.NUMBER, "size": k.NUMBER, "bytes": k.NUMBER}
+_SIZES = {"shape": _SHAPE, "rank": k.NUMBER, "size": k.NUMBER}
 _FLAGS = ("const", "is_input", "is_output", "is_variable", "is_sparse", "is_dynamic", "measured")
 _ENDS = {"name": k.TEXT, "inputs": list_of(k.TENSOR | k.NONE), "outputs": _TENSORS}
 
@@ -28,6 +28,7 @@ FIXED: dict[str, dict[str, Kind]] = {
         **dict.fromkeys(_FLAGS, k.FLAG),
         "name": k.TEXT,
         "dtype": k.TYPE,
+        "bytes": k.NUMBER,
         "signature": _SHAPE,
         "format": k.FORMAT | k.NONE,
         "range": k.VALUE_RANGE | k.NONE,
