@@ -61,6 +61,7 @@ class Division(NamedTuple):
     samples: int
     rows: int | None  # Rows to a sample; None if the whole column is one sample.
     is_sequence: bool = False
+    is_row: bool = False  # The column is one row of a batch, which later ones fill.
 
     def split(self, column: Column) -> Iterator[Array]:
         if self.rows is None:
@@ -89,6 +90,9 @@ def layout_of(shape: Shape, slot: Slot, has_state: bool, is_one: bool, origin: s
             return Division(shape[0] // batch, batch)
     if slot.conform(shape) is not None:
         return Division(1, None)
+    was_free = slot.former and slot.former.pattern[:1] == (-1,)
+    if was_free and slot.rank and shape in (slot.pattern[1:], (1, *slot.pattern[1:])):
+        return Division(1, None, is_row=True)
     if not shape or shape[0]:
         raise DataError(
             f"{origin} has shape {spell(shape)}, which does not fit input {slot}. "

@@ -38,6 +38,7 @@ class SampleSource:
         self._count = 0
         self._said: set[str] = set()
         self._file: str | None = None
+        self._rows: dict[int, list[tuple[Array, ...]]] = {}  # For each entry, its next batch.
 
     def read(self, data: object) -> Found:
         if callable(data) and not isinstance(data, Iterable):
@@ -59,6 +60,8 @@ class SampleSource:
                 f"data cannot be of type {type(data).__name__}. Give a path, an array, a dict of "
                 "arrays, or an iterable of samples"
             )
+        for rows in self._rows.values():
+            self._say(f"the last {len(rows)} samples do not fill a batch")
         if self._images:
             self._say("the image options apply only to image files, so they were not used")
 
@@ -255,11 +258,29 @@ class SampleSource:
         is_sequence = any(layout.is_sequence for layout in layouts)
         parts = (layout.split(column) for layout, column in zip(layouts, columns, strict=True))
         for values in zip(*parts, strict=True) if columns else [()]:
+            if any(layout.is_row for layout in layouts):
+                if not (batch := self._batched(place, values, layouts)):
+                    continue
+                values = batch
             steps = [
                 list(map(converted, map(np.asarray, step), slots, origins))
                 for step in (zip(*values, strict=True) if is_sequence else [values])
             ]
             yield self._sample(place, steps, is_sequence), self._file
+
+    def _batched(
+        self, place: int, values: tuple[Array, ...], layouts: list[Division]
+    ) -> tuple[Array, ...] | None:
+        """Gathers single samples for a batch size that was fixed, and gives each full batch."""
+        slots, rows = self._interface[place].inputs, self._rows.setdefault(place, [])
+        rows.append(values)
+        sizes = {s.pattern[0] for s, layout in zip(slots, layouts, strict=True) if layout.is_row}
+        if len(sizes) > 1 or not all(layout.is_row for layout in layouts):
+            raise DataError("single samples fit only some of the inputs; give whole batches")
+        if len(rows) not in sizes:
+            return None
+        columns = zip(slots, *self._rows.pop(place), strict=True)
+        return tuple(np.stack([x.reshape(s.pattern[1:]) for x in xs]) for s, *xs in columns)
 
     def _sample(self, place: int, steps: list[list[Array]], is_sequence: bool) -> Sample:
         self._count += 1

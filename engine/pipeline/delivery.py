@@ -76,7 +76,7 @@ def deliver(
         techniques={str(name): show(value) for name, value in choice.settings.items()},
         rules=fired,
         verified_on=engines,
-        notes=[*job.notes, *_missing_base(configuration, model)],
+        notes=[*job.notes, *([] if job.is_edited else _missing_base(configuration, model))],
         warnings=[*job.warnings, *choice.outcome.warnings],
         own_rules={name: times for name, times in fired.items() if name in own} if own else None,
         rewrites_checked_on=findings.checked_on,

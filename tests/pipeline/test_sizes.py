@@ -71,6 +71,12 @@ def test_a_shape_chain_folds_and_samples_are_grouped(recipe, rows):
     np.testing.assert_allclose(found, noise(4, 2, 2), atol=0.01)
 
 
+def test_single_samples_from_an_iterable_are_grouped():
+    summary = edited(halves(), batch=4, data=([row] for row in noise(9, 1, 4)))
+    assert summary.sqnr_samples == 2
+    assert "the last 1 samples do not fill a batch" in summary.warnings
+
+
 def test_sizes_reach_into_branches():
     summary = edited(choice(), batch=3)
     assert not free_tensors(summary)

@@ -134,3 +134,4 @@ def test_edits_need_no_built_in_rules(tmp_path):
     (path := tmp_path / "none.yaml").write_text("version: 2")
     summary = qrewrite.apply(path, to_bytes(tiny.dense()), cut_at="hidden", batch=1)
     assert kinds(read(summary.model)) == ["FULLY_CONNECTED"]
+    assert not qrewrite.apply(path, summary.model, rename={"x": "z"}).notes
