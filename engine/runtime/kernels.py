@@ -65,13 +65,18 @@ class RuntimeKernels:
         return found
 
     def _prepared(self, operator: Operator, stretch: int) -> list[tuple[tuple[int, ...], str]]:
+        """Results start as scalars, as some kernels check any other rank that is stored."""
         operands = [each and _stand_in(each, stretch) for each in operator.inputs]
-        results = [replace(_as_real(each), shape=_UNSET) for each in operator.outputs]
-        content = _alone(operator, operands, results)
-        try:
-            return self._runner.call("Finding shapes", 1, prepared_results, content)
-        except RunError as error:
-            raise KernelError(str(error), is_refusal=stretch == 1) from None
+        for unset in ((), _UNSET):
+            results = [replace(_as_real(each), shape=unset) for each in operator.outputs]
+            content = _alone(operator, operands, results)
+            try:
+                found = self._runner.call("Finding shapes", 1, prepared_results, content)
+            except RunError as error:
+                raise KernelError(str(error), is_refusal=stretch == 1 and not unset) from None
+            if all(shape for shape, _ in found):
+                break
+        return found
 
 
 def _check_stands_alone(operator: Operator) -> None:

@@ -68,3 +68,9 @@ def test_folding_does_not_copy_a_large_shared_constant(tmp_path):
     )
     kinds = [op.kind for op in applied(tmp_path, built).graphs[0].operators]
     assert "TRANSPOSE" in kinds
+
+
+def test_a_kernel_that_checks_the_stored_rank_still_gives_its_shape(tmp_path):
+    built = example("SQUARE(input([4]))")
+    halves = "CONCATENATION(SLICE(MUL(x, x), [0], [1]), SLICE(MUL(x, x), [1], [3]))"
+    assert_same_results(built, applied(tmp_path, built, rule("SQUARE(x)", f"replace: {halves}")))

@@ -150,7 +150,7 @@ def test_a_rule_that_is_not_enabled_does_nothing():
 @pytest.mark.parametrize(
     ("replacement", "message"),
     [
-        ("NEG(NEG(a))", "the shape of NEG is unknown; add `like`"),
+        ("NEG(NEG(a))", "the shape of NEG is unknown, as no kernel can tell; add `like`"),
         ("NEG(a) like [2, 2]", r"it gives float32\[2, 2\] in place of float32\[1, 4\]"),
         ("CAST(a) as int32", r"it gives int32\[1, 4\] in place of float32"),
         ("'[a, a]'", "it gives 2 results in place of 1"),
