@@ -78,7 +78,7 @@ class RequestFlags:
         _text(
             "--recipe",
             "NAME",
-            "int8, int16x8, compat, dynamic, weight-only, int4, float16, float32, or your own. "
+            "int8, int16x8, compat, dynamic, weight-only, int4, float16, simplify, float32, or your own. "
             "The default is int8 given data or ranges, and otherwise dynamic.",
         ),
     ] = None

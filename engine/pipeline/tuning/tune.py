@@ -18,6 +18,7 @@ from ..delivery import deliver, destination
 from ..job import Job, check_globs, open_job
 from ..model_sources import PathLike
 from ..request import takes
+from ..rewrite_check import check_rewrites
 from ..saving import check_output, replacing
 from ..summary import Summary
 from ..trials import Choice, Search, choose
@@ -99,7 +100,10 @@ def _tuned(job: Job, request: TuneRequest, samples: Samples) -> tuple[dict[str, 
     goal, requested = request.min_sqnr, _requested(job, request)
     foresight = {name: value for name, value in FORESIGHT.items() if name not in requested}
     search = Search(job)
-    techniques = search.best().settings
+    best = search.best()
+    if request.verify:  # Before a wrong rule passes for a goal that is out of reach.
+        check_rewrites(job, best.outcome.fired, best.settings)
+    techniques = best.settings
     judge = job.judge(samples)
     mixer = Mixer(job, search.pipeline, techniques | foresight, judge)
     tried = {name: job.configuration.settings[name] for name in search.tried} | techniques
