@@ -127,9 +127,10 @@ rules:
   - rule: fuse_hard_swish
     phase: prepare
     priority: special + 3
-    match: y @ MUL|DIV(_, _)
+    match: y @ MUL|DIV(MUL|DIV(a, b), c)
     let: {x: "gated(y, HARD_SWISH)"}
     when:
+      - 1 in [a.size, b.size, c.size]  # Spares most products the search below.
       - is_near(coefficient(y), 1 / 6)
       - can_build(HARD_SWISH, [1, 15, 0])
     replace: HARD_SWISH(x)
@@ -141,7 +142,10 @@ rules:
         let: {x: "input([8], -4, 4)"}
         graph: MUL(MUL(x, RELU6(ADD(x, 3.0))), 1 / 6)
         settings: {tidy: true}
-      - {let: *swish, graph: "MUL(x, DIV(gate, 5.0))", recipe: simplify, fires: false}
+      - let: *swish
+        graph: ["MUL(x, DIV(gate, 5.0))", "MUL(MUL(x, x), x)"]
+        recipe: simplify
+        fires: false
       - name: no_kernel
         let: *swish
         graph: *hard_swish

@@ -187,8 +187,8 @@ rules:
     match: y @ MUL|DIV(x, c @ const)
     let: {k: "item(factor_of(root, c))"}
     when:
-      - is_number(c, x) and is_finite(k) and needs_no_range(y)
-      - reaches_layer(x)
+      - c.size == 1 and is_number(c, x) and is_finite(k)
+      - needs_no_range(y) and reaches_layer(x)
     replace: times(x, k)
     examples:
       - let: &attention
@@ -202,6 +202,7 @@ rules:
           x: input([2])
         graph:
           - MUL(x, [1.0, 2.0])
+          - MUL(x, [[2.0]])
           - DIV(x, 0.0)
           - ranged(MUL(x, 2.0), -2, 2)
         settings: {tidy: true}

@@ -53,6 +53,7 @@ rules:
   - rule: shorten_flat_layer_norm
     phase: prepare
     priority: special + 3
+    enabled: has_operator(SQUARED_DIFFERENCE)
     match: ADD(stretched @ MUL(x, r), shift, fused_activation_function=activation, **_)
     let:
       old_r: unshaped(r)
