@@ -15,7 +15,6 @@ functions:
       value: not any(paddings)
     - {match: "y @ TILE(_, multiples @ const)", value: all(multiples.values == 1)}
     - {match: "y @ CONCATENATION(_, axis=_)", value: true}
-    - {match: "y @ CAST(_, **_)", value: true}
     - {when: not is_sized(y), value: false}
     - {match: "y @ BROADCAST_TO(x, _ @ const)", value: not x.is_dynamic}
     - match: y @ SLICE(x, begin @ const, size @ const)
@@ -35,16 +34,17 @@ rules:
   - rule: drop_dead_operator
     phase: prepare
     priority: early + 1
+    enabled: simplify
     match: (*ys) @ $op(*_, **_)
     when: not any(ys.uses) and is_pure(root)
     replace: rebuild(root)
     examples:
       - let: {x: "input([2])", unread: EXP(ABS(x))}
         graph: TANH(x)
-        settings: &on {tidy: true}
+        settings: &all {tidy: true, simplify: true}
       - let: {x: "input([2])", unread: "RANDOM_UNIFORM([2]) like [2] as float32"}
         graph: TANH(x)
-        settings: *on
+        settings: *all
         fires: false
 
   # Pure operators give the same results from the same operands.
@@ -52,7 +52,7 @@ rules:
     phase: prepare
     priority: early - 1
     match: (*ys) @ $op(*_, **_)
-    let: {other: none if root.has_own_precision else twin(root)}
+    let: {other: twin(root)}
     when:
       - other != none and is_pure(root)
       - all([can_stand_for(p[0], p[1]) and p[0].grid == p[1].grid for p in zip(other.outputs, ys)])
@@ -60,7 +60,7 @@ rules:
     examples:
       - let: {x: "input([2, 3])"}
         graph: MAXIMUM(EXP(SUM(x, [1])), TANH(SUM(x, [1])))
-        settings: *on
+        settings: &on {tidy: true}
       - let: {x: "input([2, 3])", size: "input([1], 2, 2, int32)"}
         graph:
           - SUM(x, [0])
@@ -75,9 +75,8 @@ rules:
   - rule: drop_copy
     phase: prepare
     priority: early - 2
-    match: y @ $op(x, *_, **_)
+    match: [y @ moves(), "y @ $op(x, *_, **_)"]
     when:
-      - root.moves or op == CAST
       - x.signature == y.signature and x.rank > 0 and is_copy(y)
       - only_moves(x, y) and can_stand_for(x, y)
     replace: x
@@ -85,7 +84,7 @@ rules:
       - let:
           x: TILE(PAD(TRANSPOSE(input([2, 3]), [0, 1]), [[0, 0], [0, 0]]), [1, 1])
           whole: STRIDED_SLICE(SLICE(x, [0, 0], [-1, 3]), [0, 0], [0, 3], [1, 1], end_mask=1)
-          fixed: CONCATENATION(BROADCAST_TO(CAST(input([3])) as float32, [3]))
+          fixed: CONCATENATION(BROADCAST_TO(input([3]), [3]))
         graph: RESHAPE(MAXIMUM(whole, fixed), [-1, 3])
         settings: *on
       - let: {x: "input([2, 2])", skipped: "RESHAPE(x, [2, 2])"}
@@ -97,4 +96,17 @@ rules:
           - ABS(skipped)
           - TILE(x, [1, 1])
         settings: {tidy: true, skip: '["skipped"]'}
+        fires: false
+
+  - rule: drop_cast_to_same_type
+    phase: prepare
+    priority: early - 2
+    match: y @ CAST(x, **_)
+    when: only_moves(x, y) and can_stand_for(x, y)
+    replace: x
+    examples:
+      - graph: ABS(CAST(input([2])) as float32)
+        settings: *on
+      - graph: ["ABS(CAST(input([2], 0, 3, int32)) as float32)", "CAST(input([2])) as float32"]
+        settings: *on
         fires: false

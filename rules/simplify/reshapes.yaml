@@ -30,24 +30,22 @@ functions:
     - when: op.kind in [SOFTMAX, LOG_SOFTMAX]
       value: keeps_last(1, x, t) and x.rank <= 4
     - value: >-
-        op.elementwise and op.outputs[0].signature == t.signature and x.rank <= max(t.rank, 4)
+        op.elementwise and op.outputs[0].signature == t.signature
+        and (x.rank <= 4 or x.rank <= t.rank)
         and all([c.const and c.rank <= x.rank
                  and (c.size == 1 or (c.size == c.shape[-1] and keeps_last(1, x, t)))
                  for c in op.inputs if c != t])
 
   # `t` is `x` but for leading axes of size 1, which broadcasting adds anyway.
   broadcasts_alike(x, t):
-    is_spelt_out(t) and is_sized(x)
-    and [1, 1, 1, 1, 1, 1, 1, 1, *x.signature][-8:] == [1, 1, 1, 1, 1, 1, 1, 1, *t.signature][-8:]
+    x.rank <= 6 and t.rank <= 6
+    and [1, 1, 1, 1, 1, 1, *x.signature][-6:] == [1, 1, 1, 1, 1, 1, *t.signature][-6:]
+    and is_spelt_out(t) and is_sized(x)
 
   # A reshape of `x` to the shape of `y` will vanish into the reader of `y`.
   is_broadcast_next(x, y):
     y.uses == 1 and y.readers[0].elementwise and y.readers[0].outputs[0].rank > y.rank
     and broadcasts_alike(x, y)
-
-  is_broadcast(t):
-    - {match: t @ reshapes(x=x), value: "broadcasts_alike(x, t) and only_moves(x, t)"}
-    - value: false
 
   long_axes(t): "[a for a in indices(t.rank) if t.signature[a] != 1]"
 
@@ -110,7 +108,7 @@ rules:
       others: "[x if c == t else c for c in rest]"
       inner: holding($op(x, *others, **options), y, x.shape, x.signature)
     when:
-      - is_passing(x, t) and ignores_shape(y.op, x, t) and is_unrounded(y)
+      - ignores_shape(y.op, x, t) and is_passing(x, t) and is_unrounded(y)
       - >-
         leads_to(y, [RESHAPE, SQUEEZE, EXPAND_DIMS]) or is_broadcast_next(x, y)
         or feeds_layer_back(y.op, x)
@@ -163,18 +161,18 @@ rules:
   # The other operand gives the result its rank.
   - rule: broadcast_without_reshape
     phase: prepare
-    match: y @ ADD|SUB|MUL|DIV(a, b, **_)
-    let:
-      bare: "[t.op.x if is_broadcast(t) else t for t in [a, b]]"
-    when: bare != [a, b] and max(bare.rank) == y.rank
-    replace: rebuild(root, a=bare[0], b=bare[1])
+    match: y @ ADD|SUB|MUL|DIV(t @ reshapes(x=x), other, **_)
+    when: y.rank == max(x.rank, other.rank) and broadcasts_alike(x, t) and is_passing(x, t)
+    replace: rebuild(root, a=x, b=other)
     examples:
-      - graph: SUB(input([2, 3]), RESHAPE(input([3]), [1, 3]))
+      - graph: MUL(input([2, 3]), RESHAPE(input([3]), [1, 3]))
         settings: *on
-      - graph:
-          - SUB(input([3, 3]), RESHAPE(input([3]), [3, 1]))
-          - SUB(input([3]), RESHAPE(input([3]), [1, 3]))
-        settings: *on
+      - let: {skipped: "RESHAPE(input([2]), [1, 2])"}
+        graph:
+          - SUB(skipped, input([2, 2]))
+          - SUB(RESHAPE(input([3]), [3, 1]), input([3, 3]))
+          - SUB(RESHAPE(input([3]), [1, 3]), input([3]))
+        settings: {tidy: true, skip: '["skipped"]'}
         fires: false
 
   # The reduction can keep or drop its axes itself.
@@ -202,7 +200,7 @@ rules:
   - rule: flatten_in_dense_layer
     phase: prepare
     match: y @ FULLY_CONNECTED(t @ reshapes(x=x), w, _?, **_)
-    when: y.rank == 2 and has_rows_for(x, w) and only_moves(x, t)
+    when: y.rank == 2 and has_rows_for(x, w) and is_passing(x, t)
     replace: rebuild(root, x=x, keep_num_dims=false)
     examples:
       - graph: FULLY_CONNECTED(RESHAPE(input([2, 2, 4]), [4, 4]), random([3, 4]))

@@ -38,7 +38,7 @@ functions:
   # `x` becomes `y` through `t` and `r`, and its values end in the order in which they began.
   undoes(x, t, r, y):
     order_of(t) != none and order_of(y) != none and only_moves(t, r)
-    and is_spelt_out(x) and is_spelt_out(y)
+    and is_spelt_out(x) and can_reshape(x, y)
     and axis_runs(x.signature, order_of(t)) == axis_runs(y.signature, undoing(order_of(y)))
 
   swaps_last_two(t): order_of(t) == [*indices(t.rank - 2), t.rank - 1, t.rank - 2]
@@ -65,17 +65,17 @@ rules:
   - rule: transpose_by_reshaping
     phase: prepare
     priority: special
-    match: y @ TRANSPOSE(x, _)
-    when: order_of(y) != none and len(axis_runs(x.signature, order_of(y))) <= 1 and is_spelt_out(y)
+    match: y @ TRANSPOSE(x, order @ const)
+    when: len(axis_runs(x.signature, order)) <= 1 and can_reshape(x, y) and only_moves(x, y)
     replace: RESHAPE(x, y.signature) like y
     examples:
       - graph: TRANSPOSE(input([2, 1, 3]), [0, 2, 1])
         settings: *on
-      - let: {skipped: "TRANSPOSE(input([1, 3]), [1, 0])"}
-        graph:
-          - skipped
-          - TRANSPOSE(input([-1, 3]), [1, 0])
-          - TRANSPOSE(input([-1, 1, -1]), [0, 2, 1])
+      - let:
+          skipped: TRANSPOSE(input([1, 3]), [1, 0])
+          shared: SOFTMAX(input([3, 1]), beta=1.0)
+          row: TRANSPOSE(shared, [1, 0])
+        graph: [skipped, "TRANSPOSE(input([2, 3]), [1, 0])", shared, "SOFTMAX(row, beta=1.0)"]
         settings: {tidy: true, skip: '["skipped"]'}
         fires: false
 
@@ -99,10 +99,10 @@ rules:
     phase: prepare
     priority: fallback - 2
     enabled: has_operator(TRANSPOSE)
-    match: y @ $op(*xs, **options)
+    match: [y @ elementwise(), "y @ $op(*xs, **options)"]
     let: {order: loose_order(xs)}
     when:
-      - root.elementwise and TRANSPOSE in flatten(xs.op).kind and op not in [SELECT, PRELU]
+      - TRANSPOSE in flatten(xs.op).kind and op not in [SELECT, PRELU]
       - len(order) == y.rank and is_unrounded(y) and is_worth_sinking(xs, y)
     replace: restored($op(*[before(t, order) for t in xs], **options), y, order)
     examples:
@@ -112,7 +112,7 @@ rules:
       - let: {skipped: "TANH(TRANSPOSE(input([2, 3]), [1, 0]))"}
         graph:
           - TRANSPOSE(skipped, [1, 0])
-          - TANH(TRANSPOSE(input([2, 3]), [1, 0]))
+          - TANH(TRANSPOSE(ABS(input([2, 3])), [1, 0]))
           - TRANSPOSE(PRELU(TRANSPOSE(input([2, 3]), [1, 0]), random([2])), [1, 0])
           - TRANSPOSE(SUB(TRANSPOSE(input([2, 3]), [1, 0]), random([2, 3, 2])), [2, 1, 0])
         settings: {tidy: true, skip: '["skipped"]'}
@@ -143,7 +143,7 @@ rules:
     priority: fallback - 2
     match: y @ CONCATENATION(*xs, axis=axis, **options)
     let: {order: loose_order(xs), parts: "[before(t, order) for t in xs]"}
-    when: is_worth_sinking(xs, y) and is_unrounded(y)
+    when: TRANSPOSE in flatten(xs.op).kind and is_worth_sinking(xs, y) and is_unrounded(y)
     replace: restored(CONCATENATION(*parts, axis=order[axis], **options), y, order)
     examples:
       - let: {a: "TRANSPOSE(input([2, 3]), [1, 0])", b: "TRANSPOSE(input([4, 3]), [1, 0])"}
@@ -153,6 +153,7 @@ rules:
         graph:
           - TRANSPOSE(skipped, [1, 0])
           - CONCATENATION(TRANSPOSE(input([2, 3]), [1, 0]), random([1, 2]))
+          - CONCATENATION(input([1]), input([1]))
         settings: {tidy: true, skip: '["skipped"]'}
         fires: false
 

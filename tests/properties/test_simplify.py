@@ -28,7 +28,7 @@ def operators(content):
     return len(read(content).graphs[0].operators)
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", [*range(80), 375])  # The last tempts LiteRT to overwrite.
 def test_simplify_keeps_the_result_adds_no_operator_and_settles(seed):
     graph = LayoutGraph(seed)
     result = simplified(graph.content)

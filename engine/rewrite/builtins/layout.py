@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from math import prod
 
 from ...ir.graph import Operator, Tensor
+from ...language.contract import PRECISION
 from .. import drafts
 from ..frame import Frame
 from ..values import items, plain, tensor
@@ -16,14 +17,15 @@ _SMALL = 256  # Constants of up to this many elements are compared by value.
 @builtin
 def axis_runs(sizes: Items, order: Items) -> tuple[tuple[int, int], ...]:
     """`[place, size]` for each run of axes that an order keeps together, ignoring sizes of 1."""
-    axes = [axis for axis in plain(items(order)) if items(sizes)[axis] != 1]
+    sizes = items(sizes)
+    axes = [axis % len(sizes) for axis in plain(items(order)) if sizes and sizes[axis] != 1]
     runs: list[list[int]] = []
     for axis in axes:
         if runs and sorted(axes).index(axis) == sorted(axes).index(runs[-1][-1]) + 1:
             runs[-1].append(axis)
         else:
             runs.append([axis])
-    return tuple((sorted(runs).index(run), prod(items(sizes)[a] for a in run)) for run in runs)
+    return tuple((sorted(runs).index(run), prod(sizes[a] for a in run)) for run in runs)
 
 
 @builtin
@@ -47,7 +49,7 @@ def holding(result: Tensor, source: Tensor, shape: Items, signature: Items) -> T
 
 @builtin
 def twin(frame: Frame, operator: Operator) -> Operator | None:
-    """Another operator with the same kind, options and operands, of those asked about so far."""
+    """An operator, of those asked about before, that does the same work on the same operands."""
     if not any(each and each.producer and len(each.readers) > 1 for each in operator.inputs):
         return None
     work, seen = _work(operator), frame.context.memo.setdefault(twin, {})
@@ -62,6 +64,7 @@ def _work(operator: Operator) -> Hashable:
     results = (*operator.outputs, *operator.intermediates)
     return (
         operator.kind,
+        operator.settings.get(PRECISION),
         frozenset(operator.options.items()),
         tuple(map(_operand, operator.inputs)),
         tuple((each.dtype, each.shape, each.shape_signature, each.format) for each in results),
