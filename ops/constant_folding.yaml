@@ -34,7 +34,7 @@ rules:
   - rule: fold_constant_operator
     phase: prepare
     priority: early
-    match: (*ys) @ $op(*xs, **_)
+    match: (*ys) @ $op(_ @ const, *xs, **_)
     when:
       - all(flatten(xs).const)
       - is_pure(root) and not root.converts

@@ -78,8 +78,8 @@ class RequestFlags:
         _text(
             "--recipe",
             "NAME",
-            "int8, int16x8, compat, dynamic, weight-only, int4, float16, simplify, float32, or your own. "
-            "The default is int8 given data or ranges, and otherwise dynamic.",
+            "int8, int16x8, compat, dynamic, weight-only, int4, float16, simplify, float32, or "
+            "your own. The default is int8 given data or ranges, and otherwise dynamic.",
         ),
     ] = None
     target: Target = None

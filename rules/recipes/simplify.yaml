@@ -1,6 +1,7 @@
 # The rules are in rules/simplify/.
 
 version: 2
+export: [tidies_fully]
 
 settings:
   tidy:
@@ -13,6 +14,10 @@ settings:
     default: false
     scope: run
     about: Make the further simplifications that suit a model which stays float.
+
+functions:
+  # Moving values about costs a float kernel little, so the recipes for weights spare the search.
+  tidies_fully(): tidy and (run.precision == float or run.precision.activation != float32)
 
 recipes:
   - recipe: simplify

@@ -1,6 +1,6 @@
 # Arithmetic that does nothing, or that one operator can do in place of two.
 version: 2
-enabled: tidy
+enabled: tidies_fully()
 
 functions:
   # One constant in place of these two takes no more room, and loses no trained format.

@@ -184,6 +184,7 @@ rules:
   - rule: fold_distant_scale
     phase: prepare
     priority: fallback
+    enabled: tidies_fully()
     match: y @ MUL|DIV(x, c @ const)
     let: {k: "item(factor_of(root, c))"}
     when:

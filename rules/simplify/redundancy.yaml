@@ -1,7 +1,7 @@
 # Operators whose results no one needs, or which another tensor holds already.
 
 version: 2
-enabled: tidy
+enabled: tidies_fully()
 
 functions:
   has_bit(mask, axis): mask // 2 ** axis % 2 == 1

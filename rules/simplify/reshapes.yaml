@@ -1,7 +1,7 @@
 # A reshape leaves the values in their order, so only the last shape of a chain matters.
 
 version: 2
-enabled: tidy
+enabled: tidies_fully()
 
 functions:
   # What a RESHAPE needs to give `y`. A SQUEEZE that takes a free axis away has no one answer.

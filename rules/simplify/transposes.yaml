@@ -2,7 +2,7 @@
 # rules settle.
 
 version: 2
-enabled: tidy
+enabled: tidies_fully()
 
 functions:
   order_of(t):
