@@ -54,6 +54,6 @@ rules:
       - let: {noise: "RANDOM_UNIFORM([2, 2]) like [2, 2] as float32"}
         graph: >-
           [ADD(input([64, 64]), BROADCAST_TO(random([64]), [64, 64])), MUL(noise, 0.0),
-           DEQUANTIZE(random([4], dtype=float16))]
+           DEQUANTIZE(random([4], dtype=float16)), SUB(random([2]), input([2]))]
         settings: {fold_constants: true, precision: float}
         fires: false

@@ -42,7 +42,7 @@ def check(rules: str | os.PathLike[str]) -> CheckResult:
     except MistakeError as mistake:
         return CheckResult(_listed([mistake]))
     try:
-        found += overlaps(program, faulty)
+        found += overlaps(program, faulty, thorough=is_builtin(rules))
         found += _example_mistakes(program, thorough=is_builtin(rules))
     except MistakeError as mistake:
         found.append(mistake)

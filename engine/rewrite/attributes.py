@@ -1,5 +1,7 @@
 """Reads `value.name`: a fixed attribute, or one that the rule set declares."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from ..ir.graph import Graph, Operator, Tensor
@@ -45,7 +47,8 @@ def attribute(context: Context, owner: Value, name: str) -> Value:
 def _of_tensor(context: Context, tensor: Tensor, name: str) -> Value:
     if getter := TENSOR.get(name):
         if NO_SHAPE in tensor.marks and name in _SIZES:
-            infer(context, tensor)
+            with suppress(ValueError):  # It is a fault only if the draft joins the graph.
+                infer(context, tensor)
         value = getter(tensor)
         if value is None and name == "range" and context.planning:
             raise Unmeasured(name)

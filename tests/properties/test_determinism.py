@@ -40,12 +40,13 @@ def usual(graphs):
 
 
 def test_the_order_of_rule_files_does_not_matter(graphs, usual, tmp_path):
-    files = sorted([*ROOT.glob("ops/**/*.yaml"), *ROOT.glob("rules/**/*.yaml")])
-    files.remove(ROOT / "rules/index.yaml")
-    random.Random(0).shuffle(files)
-    for place, file in enumerate(files):
-        shutil.copy(file, tmp_path / f"{place:03}.yaml")
-    assert results(graphs, rules=load_program(tmp_path)) == usual
+    for layer in ("ops", "rules"):
+        files = sorted(ROOT.glob(f"{layer}/**/*.yaml"))
+        random.Random(0).shuffle(files)
+        (tmp_path / layer).mkdir()
+        for place, file in enumerate(files):
+            shutil.copy(file, tmp_path / layer / f"{place:03}.yaml")
+    assert results(graphs, rules=load_program(tmp_path / "rules")) == usual
 
 
 def test_the_number_of_threads_does_not_matter(graphs, usual, monkeypatch):

@@ -11,9 +11,10 @@ from functools import partial
 
 from ...language import syntax as s
 from ...language.code import Code
+from ...language.phases import Phase
 from ...language.printer import unparse
 from ...language.schema import Rule
-from ...language.source import MistakeError
+from ...language.source import MistakeError, Text
 from ..compiling.program import Program
 from .pattern_coverage import PatternComparer
 
@@ -44,14 +45,22 @@ class _Outline:
         }
 
 
-def overlaps(program: Program, faulty: set[str]) -> Iterator[MistakeError]:
-    """The `faulty` rules and entries, which do not compile, are left out."""
+def overlaps(program: Program, faulty: set[str], thorough: bool) -> Iterator[MistakeError]:
+    """The `faulty` rules and entries, which do not compile, are left out.
+
+    Unless `thorough`, the installed rules are compared only with the user's.
+    """
+
+    def is_doubted(name: Text) -> bool:
+        return thorough or not name.position.file.installed
+
     rules = sorted(program.rules.rules.items())
     written = [_outline(program, rule) for name, rule in rules if name not in faulty]
+    lowers = any(each.rule.phase is Phase.LOWER and is_doubted(each.rule.rule) for each in written)
     generated = [
         _outline(program, rule, is_generated=True)
-        for kind in program.rules.ops
-        if kind not in faulty
+        for kind, entry in program.rules.ops.items()
+        if kind not in faulty and (lowers or is_doubted(entry.op.text))
         for rule in program.lowerings(kind)
     ]
     by_root = defaultdict[tuple[str, str], list[int]](list)
@@ -60,14 +69,14 @@ def overlaps(program: Program, faulty: set[str]) -> Iterator[MistakeError]:
         for kind in outline.kinds:
             by_root[outline.rule.phase, kind].append(place)
     for place, outline in enumerate(written):
+        name = outline.rule.rule
         rivals = {rival for kind in outline.kinds for rival in by_root[outline.rule.phase, kind]}
         others = (outlines[rival] for rival in sorted(rivals - {place}))
-        faults = (_conflict(program, outline, other) for other in others)
-        # A user's entries may leave a built-in rule with nothing to do, which is no mistake.
-        is_spared = outline.rule.rule.position.file.installed and bool(program.rules.files)
-        impossibility = None if is_spared else _impossibility(program, outline)
+        doubted = (other for other in others if is_doubted(name) or is_doubted(other.rule.rule))
+        faults = (_conflict(program, outline, other) for other in doubted)
+        impossibility = _impossibility(program, outline) if is_doubted(name) else None
         if fault := impossibility or next(filter(None, faults), None):
-            yield MistakeError(outline.rule.rule.position, f"`{outline.rule.rule}` {fault}")
+            yield MistakeError(name.position, f"`{name}` {fault}")
 
 
 def _outline(program: Program, rule: Rule, is_generated: bool = False) -> _Outline:

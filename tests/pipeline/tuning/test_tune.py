@@ -12,12 +12,12 @@ LAYER = "FULLY_CONNECTED({}, random([8, 8], -0.6, 0.6), random([8], -0.1, 0.1))"
 
 @pytest.fixture(scope="module")
 def built():
-    """One pair of operators in the middle loses nearly everything in 8 bits."""
+    """A few operators in the middle lose nearly everything in 8 bits."""
     return example(
         LAYER.format("TANH(lowered)"),
         first=LAYER.format("input([4, 8])"),
         lifted="ADD(TANH(first), 100.0)",
-        lowered="SUB(lifted, 100.0)",
+        lowered="SUB(ABS(lifted), 100.0)",
     )
 
 
