@@ -159,10 +159,12 @@ class LayerMerger:
             rules.default_target = name
         for name in self._marked_default([each for file in files for each in file.recipes]):
             order = sorted([name, *rules.default_recipes], key=self._takes_no_ranges)
-            rules.default_recipes = order
+            rules.default_recipes, rules.default_settings = order, {}
         for defaults in (file.defaults for file in files if file.defaults):
             recipes = [n for n in defaults.recipe if self._is_known("recipe", n, rules.recipes)]
-            rules.default_recipes = recipes or rules.default_recipes
+            if recipes:
+                rules.default_recipes, rules.default_settings = recipes, {}
+            rules.default_settings |= defaults.settings
             if defaults.target and self._is_known("target", defaults.target, rules.targets):
                 rules.default_target = defaults.target
 

@@ -29,6 +29,7 @@ class RuleSet:
     targets: dict[str, Target] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)  # The user's own, which no output may replace.
     default_recipes: list[Text] = field(default_factory=list)
+    default_settings: dict[Text, Code] = field(default_factory=dict)  # For those recipes alone.
     default_target: Text | None = None
     # Settings that an extending file gave anew. They outrank the recipe and the target.
     overrides: dict[str, Code] = field(default_factory=dict)

@@ -181,6 +181,7 @@ class Target(Spec):
 
 class Defaults(Spec):
     recipe: Words = Field([], description="Of several, the first that has the ranges it needs.")
+    settings: Bindings = Field({}, description="Added to that recipe's, unless a flag names one.")
     target: Word | None = None
 
 

@@ -58,7 +58,8 @@ def configure(
     for name, declaration in rules.settings.items():
         settings[name] = program.constant(declaration.default, settings)
     given = {name: _as_value(program, value) for name, value in requested.items()}
-    for layer in (chosen.settings, runtime.settings, rules.overrides, given):
+    unnamed = {} if recipe else rules.default_settings
+    for layer in (chosen.settings, unnamed, runtime.settings, rules.overrides, given):
         for name, value in layer.items():
             if name not in program.setting_names:
                 raise RequestError(unknown("setting", name, program.setting_names))

@@ -9,6 +9,7 @@ recipes:
       precision: a8w8
       fold_constants: true
       tidy: true
+      fast_path: true
       fuse: true
       saturate: true
       share_ranges: true

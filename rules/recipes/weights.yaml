@@ -3,11 +3,11 @@ version: 2
 recipes:
   - recipe: dynamic
     about: int8 weights; activations are quantized as the model runs
-    settings: {precision: afw8, fold_constants: true, tidy: true}
+    settings: {precision: afw8, fold_constants: true, tidy: true, fast_path: true}
 
   - recipe: int4
     about: int4 weights in blocks, fitted to the data if there is any; otherwise as dynamic
-    settings: {precision: afw4, fold_constants: true, tidy: true}
+    settings: {precision: afw4, fold_constants: true, tidy: true, fast_path: true}
 
   - recipe: weight-only
     about: int8 weights, which the runtime expands for its float kernels

@@ -111,6 +111,7 @@ def _tests(program: Program) -> Iterator[tuple[str, Test]]:
     for name, code in rules.overrides.items():
         yield name, partial(_check_override, program, values, name, code)
     yield "", partial(_all, _stray_setting_tests(program))
+    yield "", partial(_all, _setting_tests(program, rules.default_settings))
     for name, declaration in (*rules.marks.items(), *rules.properties.items()):
         yield name, partial(_check_attribute_default, program, name, declaration)
     for function in rules.functions:
