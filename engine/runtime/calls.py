@@ -1,4 +1,4 @@
-"""What the child needs to know of a model in order to feed it and to read it."""
+"""What the child needs to know of a model in order to feed it, and what it finds out."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -29,6 +29,13 @@ class Spot(NamedTuple):
     graph: int
     name: str
     format: Format | None
+
+
+class Delegation(NamedTuple):
+    """How XNNPACK divides subgraph 0, which is the only one that LiteRT reports on."""
+
+    partitions: int  # The pieces that it takes.
+    declined: dict[int, str]  # The kinds that it leaves to LiteRT's own kernels, by place.
 
 
 @dataclass(frozen=True)

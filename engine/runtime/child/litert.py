@@ -8,7 +8,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from ...numerics.format import Array, Range
 from ...numerics.stored import to_stored
-from ..calls import Execution, Invocation, Spot, Terminal
+from ..calls import Delegation, Execution, Invocation, Spot, Terminal
 
 
 class LiteRTSession:
@@ -88,6 +88,22 @@ class LiteRTSession:
         except ValueError:  # It has no elements, or its subgraph has given its memory back.
             return np.empty(0, np.float32)
         return _unclamped(view) if self._execution.engine == "trace" else view
+
+    def delegation(self) -> Delegation:
+        """Once prepared. The delegate has what lies between its nodes' operands and results."""
+        native = self._native
+        kinds = [native.NodeName(node) for node in range(native.NumNodes())]
+        delegates = [node for node, kind in enumerate(kinds) if kind == "DELEGATE"]
+        left = {node: kind for node, kind in enumerate(kinds) if kind != "DELEGATE"}
+        producers = {tensor: node for node in left for tensor in native.NodeOutputs(node).tolist()}
+        for delegate in delegates:
+            border = set(native.NodeInputs(delegate).tolist())
+            waiting = native.NodeOutputs(delegate).tolist()
+            while waiting:
+                if (tensor := waiting.pop()) not in border and producers.get(tensor) in left:
+                    del left[producers[tensor]]
+                    waiting += native.NodeInputs(producers[tensor]).tolist()
+        return Delegation(len(delegates), left)
 
     def _read(self, index: int, graph: int) -> Array:
         shape = self._native.TensorSize(index, graph)
