@@ -29,6 +29,7 @@ ops:
       flat_below: 0
       commutes_with_scale: "[x, y]"
       never_negative: true
+      xnnpack: delegated([float])
     examples: RELU(input([2, 8]))
 
   - op: y @ RELU6(x)
@@ -44,6 +45,7 @@ ops:
       flat_below: 0
       flat_above: 6
       never_negative: true
+      xnnpack: delegated([float])
     examples:
       - RELU6(input([2, 8], -4, 8))
       - name: micro
@@ -54,7 +56,12 @@ ops:
     precisions: a8w8
     ports: {x: incoming, y: bounded(x)}
     releases: [1.5.0]
-    properties: {elementwise: true, fuses_as: RELU_N1_TO_1, flat_below: -1, flat_above: 1}
+    properties:
+      elementwise: true
+      fuses_as: RELU_N1_TO_1
+      flat_below: -1
+      flat_above: 1
+      xnnpack: delegated([float])
     examples: RELU_N1_TO_1(input([2, 8], -2, 2))
 
   - op: y @ RELU_0_TO_1(x)
@@ -68,7 +75,10 @@ ops:
     ports: {x: incoming, y: rescaled(x)}
     version: by_type(x, 1, 2)
     releases: [1.13.1, 2.3.0]
-    properties: {elementwise: true, commutes_with_scale: "[x, y]"}
+    properties:
+      elementwise: true
+      commutes_with_scale: "[x, y]"
+      xnnpack: delegated([float, a8w8], root.alpha != 0)
     examples: LEAKY_RELU(input([2, 8]), alpha=0.2)
 
   - op: y @ PRELU(x, alpha)
@@ -81,13 +91,17 @@ ops:
       since:
         - {when: "y.format != none and broadcasts_above(4, x, alpha)", value: "[2, 22, 0]"}
         - value: from_release(y, none, [2, 21, 0])
+      xnnpack: delegated([float], is_stored(alpha))
     examples: PRELU(input([1, 2, 2, 4]), random([1, 1, 4], 0, 0.5))
 
   - op: y @ ELU(x)
     precisions: a8w8
     ports: {x: incoming, y: calibrated}
     releases: [1.14.0]
-    properties: {elementwise: true, flat_below: -12}
+    properties:
+      elementwise: true
+      flat_below: -12
+      xnnpack: delegated([float, a8w8])
     examples: ELU(input([2, 8], -3, 3))
 
   - op: y @ GELU(x)
@@ -98,6 +112,7 @@ ops:
       elementwise: true
       flat_below: -5
       since: from_release(y, none, [2, 20, 0])
+      xnnpack: delegated([float])
     examples: GELU(input([2, 8], -3, 3))
 
   - op: y @ HARD_SWISH(x)
@@ -105,7 +120,10 @@ ops:
     # The kernel refuses a ratio of scales of 128.
     ports: {x: incoming, y: calibrated_above(x.scale / 120)}
     releases: [1.15.0]
-    properties: {elementwise: true, flat_below: -3}
+    properties:
+      elementwise: true
+      flat_below: -3
+      xnnpack: delegated([float])
     examples: HARD_SWISH(input([2, 8], -4, 4))
 
   - op: y @ LOGISTIC(x)
@@ -122,6 +140,7 @@ ops:
       squashes: true
       exponentiates: true
       fixed_scale_misfit: uses_few_steps(y)
+      xnnpack: delegated([float, a8w8])
     examples:
       - LOGISTIC(input([2, 8], -4, 4))
       - name: huge
@@ -139,6 +158,7 @@ ops:
       flat_below: -6
       flat_above: 6
       fixed_scale_misfit: uses_few_steps(y)
+      xnnpack: delegated([float, a8w8])
     examples: TANH(input([2, 8], -2, 2))
 
   - op: y @ SOFTMAX(x)
@@ -161,6 +181,7 @@ ops:
       exponentiates: true
       compares_row: true
       fixed_scale_misfit: uses_few_steps(y)
+      xnnpack: delegated([float], root.beta == 1)
     examples:
       - SOFTMAX(input([2, 8], -3, 3), beta=1.0)
       - name: dead

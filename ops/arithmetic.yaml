@@ -20,6 +20,9 @@ functions:
     incoming_above(t, p, fb.scale * fy.scale * (65 if p.activation == int8 else 8200))
   least_magnitude(t): min(abs(t)) if t.const else max(range_of(t).min, -range_of(t).max, 0)
 
+  # XNNPACK declines a product of matrices if the second has a zero point.
+  multiplier(t, p): centred(t, p) if seeks_speed() else incoming(t, p)
+
   has_one_batch_axis(t): >-
     len([size for size in t.signature[:-2] if size != 1]) <= 1
     and (t.rank < 5 or t.signature[0] == 1)
@@ -37,6 +40,7 @@ ops:
       commutes_with_scale: channelwise([a, b, y])
       keeps_sign: true
       passes_mask: true
+      xnnpack: delegated([float, a8w8])
     examples:
       - ADD(input([2, 8]), input([2, 8], 0, 3))
       - name: zeros
@@ -54,6 +58,7 @@ ops:
       elementwise: true
       fuses_activation: true
       commutes_with_scale: channelwise([a, b, y])
+      xnnpack: delegated([float, a8w8])
     examples: SUB(input([2, 8]), input([2, 8], 0, 3))
 
   - op: y @ MUL(a, b)
@@ -80,6 +85,7 @@ ops:
         - {when: not b.const and b.shape == y.shape, value: "[b, y]"}
       since: "[2, 17, 0] if y.format != none and broadcasts_above(4, a, b) else []"
       keeps_sign: true
+      xnnpack: delegated([float, a8w8])
     examples: MUL(input([2, 8]), input([2, 8], 0, 3))
 
   - op: y @ DIV(a, b)
@@ -94,6 +100,7 @@ ops:
       fuses_activation: true
       magnifies: "[b]"
       since: from_release(y, [2, 20, 0], [2, 21, 0])
+      xnnpack: delegated([float])
     examples:
       - DIV(input([2, 8]), input([2, 8], 1, 3))
       - name: wide_divisor
@@ -109,7 +116,10 @@ ops:
     ports: {a: incoming, b: incoming, y: "calibrated_above(max(a.scale, b.scale) ** 2 / 2 ** 11)"}
     version: by_type(y, 2)
     releases: [1.13.1, 2.5.0]
-    properties: {elementwise: true, never_negative: true}
+    properties:
+      elementwise: true
+      never_negative: true
+      xnnpack: delegated([float])
     examples: SQUARED_DIFFERENCE(input([2, 8]), input([2, 8], 0, 3))
 
   # These two compare stored integers, so all ports share a format. The result's will do, as
@@ -127,6 +137,7 @@ ops:
       moves: "[a, b]"
       commutes_with_scale: "channelwise([a, b, y])"
       picks_extreme: true
+      xnnpack: delegated([float])
     examples: MAXIMUM(input([2, 8]), input([2, 8], -2, 2))
 
   - op: y @ MINIMUM(a, b)
@@ -142,6 +153,7 @@ ops:
       moves: "[a, b]"
       commutes_with_scale: "channelwise([a, b, y])"
       picks_extreme: true
+      xnnpack: delegated([float])
     examples: MINIMUM(input([2, 8]), input([2, 8], -2, 2))
 
   - op: y @ BATCH_MATMUL(a, b)
@@ -149,7 +161,7 @@ ops:
     ports:
       a: incoming
       # With integer activations, the kernel misreads a scale per channel.
-      b: {default: incoming, afw8: weights(none)}
+      b: {default: multiplier, afw8: weights(none)}
       y: accumulated(a, b)
     check:
       - {that: f_a != none or root.int8_obstacle == none, skip: "{root.int8_obstacle}"}
@@ -162,6 +174,7 @@ ops:
       int8_obstacle:
         - when: not (has_one_batch_axis(a) and has_one_batch_axis(b))
           value: '"its hybrid kernel misreads two batch axes"'
+      xnnpack: delegated([float, afw8, *([a8w8] if b.const or seeks_speed() else [])])
     examples:
       - {graph: "BATCH_MATMUL(input([2, 3, 8]), input([2, 8, 4]))", precisions: [a8w8, a16w8]}
       - {name: constant, graph: "BATCH_MATMUL(input([2, 3, 8]), random([2, 8, 4]))"}

@@ -6,14 +6,20 @@ ops:
   - op: y @ CUSTOM(x, w, b, custom_code="Convolution2DTransposeBias")
     quantizable: false
     reason: &float_kernel it is a custom operator of MediaPipe, with only a float kernel
+    properties:
+      xnnpack: delegated([float], is_stored(w) and is_stored(b))
 
   - op: (y, indices) @ CUSTOM(x, custom_code="MaxPoolingWithArgmax2D")
     quantizable: false
     reason: *float_kernel
+    properties:
+      xnnpack: delegated([float])
 
   - op: y @ CUSTOM(x, indices, custom_code="MaxUnpooling2D")
     quantizable: false
     reason: *float_kernel
+    properties:
+      xnnpack: delegated([float])
 
   - op: >-
       (boxes, classes, scores, count) @

@@ -7,7 +7,9 @@ ops:
     quantizable: false
     reason: &no_kernel the runtime has no integer kernel for it
     releases: [1.12.0]
-    properties: {elementwise: true}
+    properties:
+      elementwise: true
+      xnnpack: delegated([float])
 
   - op: y @ POW(a, b)
     quantizable: false
@@ -19,13 +21,17 @@ ops:
     quantizable: false
     reason: *no_kernel
     releases: [1.9.0]
-    properties: {elementwise: true}
+    properties:
+      elementwise: true
+      xnnpack: delegated([float])
 
   - op: y @ COS(x)
     quantizable: false
     reason: *no_kernel
     releases: [1.14.0]
-    properties: {elementwise: true}
+    properties:
+      elementwise: true
+      xnnpack: delegated([float])
 
   - op: y @ ATAN2(a, b)
     quantizable: false
@@ -37,19 +43,25 @@ ops:
     quantizable: false
     reason: *no_kernel
     releases: [1.9.0]
-    properties: {elementwise: true}
+    properties:
+      elementwise: true
+      xnnpack: delegated([float])
 
   - op: y @ CEIL(x)
     quantizable: false
     reason: *no_kernel
     releases: [1.14.0]
-    properties: {elementwise: true}
+    properties:
+      elementwise: true
+      xnnpack: delegated([float])
 
   - op: y @ ROUND(x)
     quantizable: false
     reason: *no_kernel
     releases: [1.14.0]
-    properties: {elementwise: true}
+    properties:
+      elementwise: true
+      xnnpack: delegated([float])
 
   - op: y @ SIGN(x)
     quantizable: false

@@ -42,6 +42,14 @@ functions:
       value: '"blocks need at least 4 rows of 32 weights"'
     - value: obstacle_to_blocks(w)
 
+  has_stored_weights(w, b): is_stored(w) and (b == none or is_stored(b))
+
+  # XNNPACK reads int4 weights in pairs, and their blocks in multiples of 32.
+  dense_kernels(w, b):
+    - {when: "not has_stored_weights(w, b)", value: "[float]"}
+    - {when: "w.shape[-1] % 2 == 0 and (block() or 0) % 32 == 0", value: "[float, a8w8, afw8, afw4]"}
+    - value: "[float, a8w8, afw8]"
+
 ops:
   - op: y @ CONV_2D(x, w, b?)
     precisions: [a8w8, a16w8, afw8, afw4]
@@ -72,6 +80,7 @@ ops:
         - when: block() != none
           value: '"its kernel has no blocks; `block_size: none` gives int4 by channel"'
         - {when: "not runs_on([2, 17, 0])", value: '"int4 weights need runtime 2.17"'}
+      xnnpack: delegated([float, a8w8, afw8], is_stored(w) and is_stored(b))
     examples:
       - let: &image {x: "input([1, 6, 6, 4])"}
         graph: &convolution
@@ -117,6 +126,7 @@ ops:
       needs_bias: true
       fuses_activation: true
       weighted: true
+      xnnpack: delegated([float, a8w8], is_stored(w) and is_stored(b))
     examples:
       - let: *image
         graph: &depthwise
@@ -161,6 +171,7 @@ ops:
       fuses_activation: true
       weighted: true
       int4_obstacle: obstacle_to_int4_dense(w)
+      xnnpack: delegated(dense_kernels(w, b), root.weights_format == DEFAULT and not w.is_sparse)
     examples:
       - &dense FULLY_CONNECTED(input([3, 64]), random([8, 64]), random([8]))
       - name: no_bias
@@ -205,6 +216,7 @@ ops:
       needs_bias: precision == a16w8
       weighted: true
       int8_obstacle: none if runs_on([2, 17, 0]) else "int8 weights need runtime 2.17 here"
+      xnnpack: delegated([float, a8w8, afw8], shape.const and has_stored_weights(w, b))
     examples:
       - let: *image
         graph: &upsampling

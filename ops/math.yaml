@@ -21,7 +21,11 @@ ops:
     ports: {x: incoming, y: rescaled(x)}
     version: none if x.format == none else by_type(x, 2, 3)
     releases: [1.13.0, 2.4.0, 2.5.0, 2.6.0, 2.12.0]
-    properties: {elementwise: true, commutes_with_scale: "[x, y]", never_negative: true}
+    properties:
+      elementwise: true
+      commutes_with_scale: "[x, y]"
+      never_negative: true
+      xnnpack: delegated([float])
     examples: ABS(input([2, 8], -2, 1))
 
   - op: y @ NEG(x)
@@ -31,27 +35,40 @@ ops:
       elementwise: true
       commutes_with_scale: "[x, y]"
       since: from_release(y, [2, 20, 0], [2, 20, 0])
+      xnnpack: delegated([float])
     examples: NEG(input([2, 8], -1, 3))
 
   - op: y @ EXP(x)
     ports: {x: incoming, y: calibrated}
     version: by_type(x, 2, 2)
     releases: [1.7.0, 2.12.0]
-    properties: {elementwise: true, never_negative: true, exponentiates: true}
+    properties:
+      elementwise: true
+      never_negative: true
+      exponentiates: true
+      xnnpack: delegated([float])
     examples: EXP(input([2, 8]))
 
   - op: y @ LOG(x)
     ports: {x: incoming, y: calibrated}
     version: by_type(x, 2, 2)
     releases: [1.14.0, 2.15.0]
-    properties: {elementwise: true, magnifies: "[x]", compresses: true}
+    properties:
+      elementwise: true
+      magnifies: "[x]"
+      compresses: true
+      xnnpack: delegated([float])
     examples: LOG(input([2, 8], 0.5, 4))
 
   - op: y @ SQRT(x)
     ports: {x: non_negative, y: calibrated}
     version: by_type(x, 2, 2)
     releases: [1.10.0, 2.21.0]
-    properties: {elementwise: true, magnifies: "[x]", needs_non_negative: true}
+    properties:
+      elementwise: true
+      magnifies: "[x]"
+      needs_non_negative: true
+      xnnpack: delegated([float])
     examples: SQRT(input([2, 8], 0.5, 4))
 
   - op: y @ RSQRT(x)
@@ -62,5 +79,9 @@ ops:
         skip: its operand comes too near zero for the int16 kernel's table
     version: by_type(x, 2, 3)
     releases: [1.10.0, 2.5.0, 2.15.0]
-    properties: {elementwise: true, magnifies: "[x]", needs_non_negative: true}
+    properties:
+      elementwise: true
+      magnifies: "[x]"
+      needs_non_negative: true
+      xnnpack: delegated([float])
     examples: RSQRT(input([2, 8], 0.5, 4))

@@ -27,6 +27,7 @@ ops:
     properties:
       moves: "[x]"
       commutes_with_scale: "[x, y] if appends_channels(paddings) else channelwise([x, y])"
+      xnnpack: delegated([float, a8w8], is_int32_constant(paddings) and all(paddings >= 0))
     examples: PAD(input([2, 4], -1, 3), [[1, 0], [0, 2]]) like [3, 6]
 
   - op: y @ PADV2(x, paddings, fill?)

@@ -13,6 +13,8 @@ functions:
         last: (m - 1) * step + (step // 2 - 512 if root.half_pixel_centers else 0)
       value: last < 1024 * n and (n == 1 or abs(step - exact) * m <= 32)
 
+  skips_nothing(): root.stride_h <= root.filter_height and root.stride_w <= root.filter_width
+
 ops:
   - op: y @ AVERAGE_POOL_2D(x)
     ports: {x: incoming, y: same_scale(x)}
@@ -21,7 +23,11 @@ ops:
         skip: its window holds so many values that their sum could overflow
     version: by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.3.0]
-    properties: {reduces: true, fuses_activation: true, commutes_with_scale: "[x, y]"}
+    properties:
+      reduces: true
+      fuses_activation: true
+      commutes_with_scale: "[x, y]"
+      xnnpack: delegated([float], skips_nothing())
     examples: >-
       AVERAGE_POOL_2D(input([1, 4, 4, 2]), filter_height=2, filter_width=2, stride_h=2, stride_w=2)
       like [1, 2, 2, 2]
@@ -35,6 +41,7 @@ ops:
       moves: "[x]"
       commutes_with_scale: "[x, y]"
       takes_maximum: true
+      xnnpack: delegated([float, a8w8], skips_nothing())
     examples: >-
       MAX_POOL_2D(input([1, 4, 4, 2]), filter_height=2, filter_width=2, stride_h=2, stride_w=2)
       like [1, 2, 2, 2]
@@ -49,7 +56,9 @@ ops:
       - {when: root.half_pixel_centers, value: 3}
       - value: by_type(x, 2)
     releases: [1.7.0, 1.14.0, 2.2.0, 2.5.0]
-    properties: {commutes_with_scale: "[x, y]"}
+    properties:
+      commutes_with_scale: "[x, y]"
+      xnnpack: delegated([float, a8w8], size.const)
     examples:
       - RESIZE_BILINEAR(input([1, 2, 2, 2]), [4, 4]) like [1, 4, 4, 2]
       - name: drifting

@@ -17,6 +17,7 @@ ops:
       reduces: true
       collapses_axes: true
       commutes_with_scale: reduced_channelwise(x, axes, y)
+      xnnpack: delegated([float, a8w8], is_int32_constant(axes) and x.rank > 0)
     examples:
       - MEAN(input([1, 2, 2, 4]), [1, 2]) like [1, 4]
       - name: long
@@ -34,6 +35,7 @@ ops:
       collapses_axes: true
       commutes_with_scale: reduced_channelwise(x, axes, y)
       since: from_release(y, none, [2, 20, 0])
+      xnnpack: delegated([float, a8w8], is_int32_constant(axes) and x.rank > 0)
     examples: SUM(input([4, 4]), [1]) like [4]
 
   - op: y @ REDUCE_PROD(x, axes)
@@ -51,6 +53,7 @@ ops:
       moves: "[x]"
       collapses_axes: true
       commutes_with_scale: reduced_channelwise(x, axes, y)
+      xnnpack: delegated([float, a8w8], is_int32_constant(axes) and x.rank > 0)
     examples: REDUCE_MAX(input([4, 4]), [1]) like [4]
 
   - op: y @ REDUCE_MIN(x, axes)
@@ -61,6 +64,7 @@ ops:
       moves: "[x]"
       collapses_axes: true
       commutes_with_scale: reduced_channelwise(x, axes, y)
+      xnnpack: delegated([float, a8w8], is_int32_constant(axes) and x.rank > 0)
     examples: REDUCE_MIN(input([4, 4]), [1]) like [4]
 
   - op: y @ ARG_MAX(x, axis)

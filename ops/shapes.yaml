@@ -6,7 +6,11 @@ ops:
   - op: y @ RESHAPE(x, shape?)
     ports: {x: incoming, y: same_scale(x)}
     releases: [1.5.0]
-    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])", reshapes: true}
+    properties:
+      moves: "[x]"
+      commutes_with_scale: channelwise([x, y])
+      reshapes: true
+      xnnpack: delegated([float, a8w8], shape == none or (shape.const and list(shape) != [-1]))
     examples: RESHAPE(input([2, 6]), [3, 4]) like [3, 4]
 
   - op: y @ EXPAND_DIMS(x, axis)
@@ -34,6 +38,7 @@ ops:
       moves: "[x]"
       commutes_with_scale:
         "[x, y] if x.rank > 0 and order.const and order[-1] == x.rank - 1 else []"
+      xnnpack: delegated([float, a8w8], order.const)
     examples: TRANSPOSE(input([2, 3, 4]), [2, 0, 1]) like [4, 2, 3]
 
   - op: y @ BROADCAST_TO(x, shape)
@@ -79,7 +84,9 @@ ops:
     ports: {x: incoming, y: same_scale(x)}
     version: by_type(x, 2)
     releases: [2.1.0, 2.5.0]
-    properties: {moves: "[x]"}
+    properties:
+      moves: "[x]"
+      xnnpack: delegated([float, a8w8], root.block_size > 1)
     examples: DEPTH_TO_SPACE(input([1, 2, 2, 4]), block_size=2) like [1, 4, 4, 1]
 
   - op: y @ SPACE_TO_DEPTH(x)
@@ -87,7 +94,9 @@ ops:
     ports: {x: incoming, y: same_scale(x)}
     version: by_type(x, 2)
     releases: [1.5.0, 1.14.0]
-    properties: {moves: "[x]"}
+    properties:
+      moves: "[x]"
+      xnnpack: delegated([float, a8w8], root.block_size > 1)
     examples: SPACE_TO_DEPTH(input([1, 4, 4, 1]), block_size=2) like [1, 2, 2, 4]
 
   - op: y @ BATCH_TO_SPACE_ND(x, block, crops)

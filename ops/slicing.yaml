@@ -2,12 +2,22 @@
 
 version: 2
 
+functions:
+  is_plain_slice(begin, end, strides): >-
+    all([is_int32_constant(t) and t.size == root.x.rank for t in [begin, end, strides]])
+    and all(strides.values == 1)
+    and max(root.ellipsis_mask, root.new_axis_mask, root.shrink_axis_mask) == 0
+
 ops:
   - op: y @ CONCATENATION(*xs)
     ports: {y: calibrated, xs: same_scale(y)}
     version: by_type(y, 2, 3)
     releases: [1.5.0, 1.14.0, 2.3.0, 2.14.0, 2.21.0, 2.23.0, 2.23.0]
-    properties: {moves: xs, commutes_with_scale: "channelwise([*xs, y])", joins: true}
+    properties:
+      moves: xs
+      commutes_with_scale: channelwise([*xs, y])
+      joins: true
+      xnnpack: delegated([float, a8w8], len(xs) in [2, 3, 4, 5])
     examples: CONCATENATION(input([2, 3]), input([2, 5], 0, 3), axis=1) like [2, 8]
 
   - op: y @ PACK(*xs)
@@ -24,7 +34,10 @@ ops:
     ports: {x: incoming, ys: same_scale(x)}
     version: by_type(x, 2, 4)
     releases: [1.5.0, 1.14.0, 1.14.0, 2.3.0, 2.23.0]
-    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, *ys])"}
+    properties:
+      moves: "[x]"
+      commutes_with_scale: channelwise([x, *ys])
+      xnnpack: delegated([float, a8w8], axis.const and len(ys) in [2, 3, 4])
     examples: SPLIT(1, input([2, 6]), num_splits=2) like [[2, 3], [2, 3]] as float32
 
   - op: (*ys) @ SPLIT_V(x, sizes, axis)
@@ -47,7 +60,10 @@ ops:
     ports: {x: incoming, y: same_scale(x)}
     version: 5 if x.rank > 4 else by_type(x, 2, 4)
     releases: [1.14.0, 1.14.0, 1.14.0, 2.4.0, 2.5.0, 2.14.0, 2.21.0, 2.23.0]
-    properties: {moves: "[x]", commutes_with_scale: "channelwise([x, y])"}
+    properties:
+      moves: "[x]"
+      commutes_with_scale: channelwise([x, y])
+      xnnpack: delegated([float, a8w8], begin.const and size.const and all(size > 0))
     examples: SLICE(input([4, 6]), [1, 2], [2, 4]) like [2, 4]
 
   - op: y @ STRIDED_SLICE(x, begin, end, strides)
@@ -63,4 +79,5 @@ ops:
       commutes_with_scale: >-
         channelwise([x, y]) if strides.const and all(strides > 0) and root.new_axis_mask == 0
         and root.ellipsis_mask == 0 and root.shrink_axis_mask < 2 ** (x.rank - 1) else []
+      xnnpack: delegated([float, a8w8], is_plain_slice(begin, end, strides))
     examples: STRIDED_SLICE(input([4, 6]), [0, 1], [4, 6], [1, 2]) like [4, 3]
