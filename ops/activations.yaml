@@ -15,6 +15,11 @@ functions:
     - let: {f: "incoming(t, p)"}
       value: format(int16, clip(f.scale, 2 ** -24, 2)) if f.dtype == int16 else f
 
+  # XNNPACK takes an int8 LEAKY_RELU whose ratio of scales is at most 128.
+  leaked(t, p, fx):
+    - {when: seeks_speed() and p == a8w8, value: "calibrated_above(t, p, fx.scale / 120)"}
+    - value: rescaled(t, p, fx)
+
   # For a result whose fixed int8 scale is made for values up to 1.
   uses_few_steps(y): y.range != none and absmax(y.range) < 1 / 8
 
@@ -72,13 +77,14 @@ ops:
     examples: RELU_0_TO_1(input([2, 8], -1, 2))
 
   - op: y @ LEAKY_RELU(x)
-    ports: {x: incoming, y: rescaled(x)}
+    ports: {x: incoming, y: leaked(x)}
     version: by_type(x, 1, 2)
     releases: [1.13.1, 2.3.0]
     properties:
       elementwise: true
       commutes_with_scale: "[x, y]"
-      xnnpack: delegated([float, a8w8], root.alpha != 0)
+      xnnpack:
+        delegated([float, a8w8] if abs(root.alpha) >= 1 / 256 else [float], root.alpha != 0)
     examples: LEAKY_RELU(input([2, 8]), alpha=0.2)
 
   - op: y @ PRELU(x, alpha)

@@ -5,13 +5,21 @@ version: 2
 functions:
   # The kernels abort once 2 * max(a, b) / y reaches 2^20 in int8, or 2^15 in int16.
   summed(t, p, fa, fb):
-    calibrated_above(t, p, max(fa.scale, fb.scale) / 2 ** (18 if p.activation == int8 else 13))
+    # XNNPACK wants max(a, b) / y below 256, which costs nothing if both terms are coarser still.
+    - let: {least: "max(fa.scale, fb.scale) / 250"}
+      when: seeks_speed() and p == a8w8 and least <= min(fa.scale, fb.scale)
+      value: calibrated_above(t, p, least)
+    - value: >-
+        calibrated_above(t, p, max(fa.scale, fb.scale) / 2 ** (18 if p.activation == int8 else 13))
 
   # A tensor of zeros has an arbitrary scale, which must not make the sum coarse.
   term(t, p):
     - let: {f: "incoming(t, p)", step: "calibrated(root.y, p).scale"}
       when: f.scale > step * 2 ** 12 and t.range != none and absmax(t.range) == 0
       value: format(f.dtype, step)
+    # XNNPACK declines a term over 1024 times finer than the sum, which all but ignores it anyway.
+    - when: seeks_speed() and p == a8w8
+      value: incoming_above(t, p, calibrated(root.y, p).scale / 1000)
     - value: incoming(t, p)
 
   # Once a / (b * y) falls below 2^6 in int8, or 2^13 in int16, the kernel shifts by more than 31
@@ -177,6 +185,10 @@ ops:
       xnnpack: delegated([float, afw8, *([a8w8] if b.const or seeks_speed() else [])])
     examples:
       - {graph: "BATCH_MATMUL(input([2, 3, 8]), input([2, 8, 4]))", precisions: [a8w8, a16w8]}
+      - name: fast
+        graph: BATCH_MATMUL(input([2, 3, 8]), input([2, 8, 4], -1, 2))
+        settings: {fast_path: true}
+        precisions: a8w8
       - {name: constant, graph: "BATCH_MATMUL(input([2, 3, 8]), random([2, 8, 4]))"}
       - name: transposed
         graph: BATCH_MATMUL(input([2, 8, 3]), random([2, 4, 8]), adj_x=true, adj_y=true)

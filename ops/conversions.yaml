@@ -22,6 +22,12 @@ functions:
   can_requantize(source, target):
     suits_activations(source) and suits_activations(target)
     and source.scale < target.scale * 2 ** 15
+    and not (seeks_speed() and prefers_float() and is_too_steep(source, target))
+
+  # XNNPACK declines such a conversion in one step, and takes it by way of float.
+  is_too_steep(source, target):
+    is_byte(source) and source.dtype == target.dtype
+    and (source.scale > target.scale * 128 or source.scale < target.scale / 256)
 
   # The format of this type for a range.
   spread(range, dtype):
@@ -43,7 +49,13 @@ ops:
       - {when: y.format != none and y.format.axis != none, value: 3}
       - value: by_type(y, 1, 2)
     releases: [1.14.0, 1.15.0, 2.7.0, 2.21.0, 2.21.0, 2.21.0]
-    properties: {gives_range: not x.const, keeps_sign: true, converts: true}
+    properties:
+      gives_range: not x.const
+      keeps_sign: true
+      converts: true
+      xnnpack: >-
+        delegated([float], is_per_tensor(y.format) and (x.dtype == float32
+                  or (x.dtype == y.dtype and not is_too_steep(x.format, y.format))))
     examples:
       - QUANTIZE(input([2, 8])) as format(int8, 1 / 127)
       - QUANTIZE(input([2, 8])) as format(int16, 1 / 32767)
@@ -57,7 +69,9 @@ ops:
       - {when: x.format != none and x.format.axis != none, value: 5}
       - value: by_type(x, 2, 3)
     releases: [1.13.1, 1.14.0, 1.15.0, 2.2.0, 2.7.0, 2.18.0, 2.21.0, 2.22.0, 2.23.0]
-    properties: {converts: true}
+    properties:
+      converts: true
+      xnnpack: delegated([float], is_stored(y) or (is_byte(x.format) and is_per_tensor(x.format)))
     examples:
       - DEQUANTIZE(input([2, 8], dtype=format(int8, 1 / 127)))
       - DEQUANTIZE(input([2, 8], dtype=format(int16, 1 / 32767)))

@@ -24,6 +24,8 @@ functions:
   # A kernel adds up in its bias's type. So where 32 bits could overflow, or are misread, the bias
   # beside int16 activations has 64, whatever `bias_type` says.
   layer_bias(t, p, fx, fw, reads_int32=true):
+    - when: t != none and fx != none and not t.const
+      skip: its bias {t} is not constant
     - let: {f: "bias(t, p, fx, fw)"}
       when: f == none or f.dtype == p.bias or (reads_int32 and sums_within_int32(fw))
       value: f
@@ -44,10 +46,15 @@ functions:
 
   has_stored_weights(w, b): is_stored(w) and (b == none or is_stored(b))
 
+  # XNNPACK's convolutions need a bias, which a layer is given once it is quantized.
+  convolving(precisions, w, b):
+    delegated([p for p in precisions if b != none or p != float], has_stored_weights(w, b))
+
   # XNNPACK reads int4 weights in pairs, and their blocks in multiples of 32.
   dense_kernels(w, b):
-    - {when: "not has_stored_weights(w, b)", value: "[float]"}
-    - {when: "w.shape[-1] % 2 == 0 and (block() or 0) % 32 == 0", value: "[float, a8w8, afw8, afw4]"}
+    - {when: "not has_stored_weights(w, b)", value: "[]"}
+    - when: w.shape[-1] % 2 == 0 and (block() or 0) % 32 == 0
+      value: "[float, a8w8, afw8, afw4]"
     - value: "[float, a8w8, afw8]"
 
 ops:
@@ -80,7 +87,7 @@ ops:
         - when: block() != none
           value: '"its kernel has no blocks; `block_size: none` gives int4 by channel"'
         - {when: "not runs_on([2, 17, 0])", value: '"int4 weights need runtime 2.17"'}
-      xnnpack: delegated([float, a8w8, afw8], is_stored(w) and is_stored(b))
+      xnnpack: convolving([float, a8w8, afw8], w, b)
     examples:
       - let: &image {x: "input([1, 6, 6, 4])"}
         graph: &convolution
@@ -126,7 +133,7 @@ ops:
       needs_bias: true
       fuses_activation: true
       weighted: true
-      xnnpack: delegated([float, a8w8], is_stored(w) and is_stored(b))
+      xnnpack: convolving([float, a8w8], w, b)
     examples:
       - let: *image
         graph: &depthwise
@@ -188,6 +195,10 @@ ops:
       - name: computed_weights
         graph: FULLY_CONNECTED(input([3, 8]), input([4, 8], -1, 2), random([4]))
         precisions: [a8w8, a16w8]
+      - name: computed_bias
+        graph: FULLY_CONNECTED(input([3, 8]), random([4, 8]), input([4]))
+        precisions: [a8w8, a16w8]
+        fires: false
       - {name: int32_bias, graph: *dense, settings: *int32_bias}
       - name: long_sum
         graph: FULLY_CONNECTED(input([1, 2048], 0.9, 1), random([2, 2048], 0.9, 1), [1.0, 2.0])

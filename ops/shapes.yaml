@@ -138,4 +138,4 @@ ops:
     quantizable: false
     reason: a sparse constant is written out in full, and then takes its reader's format
     releases: [2.2.0]
-    properties: {converts: true}
+    properties: {converts: true, xnnpack: "[float]"}

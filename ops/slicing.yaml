@@ -63,7 +63,7 @@ ops:
     properties:
       moves: "[x]"
       commutes_with_scale: channelwise([x, y])
-      xnnpack: delegated([float, a8w8], begin.const and size.const and all(size > 0))
+      xnnpack: delegated([float, a8w8], begin.const and size.const)
     examples: SLICE(input([4, 6]), [1, 2], [2, 4]) like [2, 4]
 
   - op: y @ STRIDED_SLICE(x, begin, end, strides)

@@ -27,12 +27,16 @@ ops:
   - op: handle @ VAR_HANDLE()
     stateful: true
     releases: [2.6.0]
+    properties:
+      xnnpack: "[float] if any([op.xnnpack != [] for op in handle.readers]) else []"
 
   - op: y @ READ_VARIABLE(handle)
     ports: {y: held}
     stateful: true
     releases: [2.6.0]
-    properties: {stored: y}
+    properties:
+      stored: y
+      xnnpack: delegated([float, a8w8], y.rank > 0)
     examples: &remembered
       subgraphs:
         - let:
@@ -51,5 +55,7 @@ ops:
     ports: {x: held}
     stateful: true
     releases: [2.6.0]
-    properties: {stored: x}
+    properties:
+      stored: x
+      xnnpack: "[float, a8w8] if x.dtype in [float32, int8, uint8] else []"
     examples: *remembered

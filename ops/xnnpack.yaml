@@ -44,7 +44,8 @@ functions:
 
   # Whether XNNPACK knows these weights as it loads the model.
   is_stored(t):
-    - {match: t @ DEQUANTIZE(narrow), value: "narrow.dtype in [float16, int8] and is_stored(narrow)"}
+    - match: t @ DEQUANTIZE(narrow)
+      value: narrow.dtype in [float16, int8] and is_stored(narrow)
     - {match: t @ DENSIFY(_), value: true}
     - value: t != none and t.const
   is_int32_constant(t): t.const and t.dtype == int32

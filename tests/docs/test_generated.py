@@ -13,9 +13,12 @@ from qrewrite.authoring.json_schema import rule_file_schema
 from qrewrite.language.declarations import Declaration
 from qrewrite.language.priorities import BANDS
 from qrewrite.language.schema import Entry, Example, Rule, RuleFile
+from qrewrite.pipeline.configuration import configure
 from qrewrite.rewrite.builtins import BUILTINS
 from qrewrite.rewrite.builtins.registry import Builtin
+from qrewrite.rewrite.frame import Context
 from qrewrite.rewrite.values import show
+from support.entries import example_of
 from support.examples import builtin
 
 ROOT = Path(__file__).parents[2]
@@ -33,16 +36,28 @@ def operators():
         [
             each.kind,
             *(", ".join(has) or "-" for has in each.targets.values()),
+            ", ".join(on_xnnpack(each.kind)) or "-",
             "; ".join(each.gaps),
             properties(each.kind),
         ]
         for each in found
     ]
-    return table(["Operator", *found[0].targets, "Gaps", "Properties"], *rows)
+    return table(["Operator", *found[0].targets, "XNNPACK", "Gaps", "Properties"], *rows)
+
+
+def on_xnnpack(kind):
+    """For the entry's first example. One with no example has no integer kernel."""
+    program, entry = builtin(), builtin().rules.ops[kind]
+    if "xnnpack" not in entry.properties or not entry.examples:
+        return ["float"] * ("xnnpack" in entry.properties)
+    model, int8 = example_of(kind).model, configure(program, "int8")
+    context = Context(program, model, int8.settings, int8.target)
+    operator = next(op for op in model.graphs[0].operators if op.kind == kind)
+    return list(map(str, program.property(context, operator, "xnnpack")))
 
 
 def properties(kind):
-    return ", ".join(sorted(builtin().rules.ops[kind].properties))
+    return ", ".join(sorted(builtin().rules.ops[kind].properties.keys() - {"xnnpack"}))
 
 
 def unknown_operators():

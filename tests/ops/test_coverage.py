@@ -12,24 +12,10 @@ from qrewrite.numerics.format import affine
 from qrewrite.rewrite.catalogue import KINDS
 from qrewrite.runtime.verification import check_runs
 from support import flat
-from support.entries import INTEGER_TYPES, example_of
+from support.entries import FLOAT_ONLY, INTEGER_TYPES, example_of
 from support.examples import builtin, example, runner
 
 OPS = {kind: entry for kind, entry in builtin().rules.ops.items() if kind in KINDS}
-IMAGE, VOLUME = "input([1, 2, 2, 2])", "input([1, 2, 2, 2, 2])"
-STRIDES = "stride_d=1, stride_h=1, stride_w=1"
-# Their entries claim no precision, and so have no example.
-FLOAT_ONLY = {
-    **dict.fromkeys(["CEIL", "COS", "FLOOR", "ROUND", "SIGN", "SIN", "SQUARE"], IMAGE),
-    **dict.fromkeys(["ADD_N", "ATAN2", "POW"], f"{IMAGE}, {IMAGE}"),
-    "CONV_3D": f"{VOLUME}, random([1, 1, 1, 2, 2]), {STRIDES}",
-    "CONV_3D_TRANSPOSE": f"[1, 2, 2, 2, 2], random([1, 1, 1, 2, 2]), {VOLUME}, {STRIDES}",
-    "CUMSUM": f"{IMAGE}, 1",
-    "L2_POOL_2D": f"{IMAGE}, filter_height=1, filter_width=1, stride_h=1, stride_w=1",
-    "LOCAL_RESPONSE_NORMALIZATION": f"{IMAGE}, radius=1, bias=1.0, alpha=1.0, beta=0.5",
-    "SEGMENT_SUM": "input([2, 2]), [0, 0]",
-    "ZEROS_LIKE": IMAGE,
-}
 UNCLAIMED = [
     (kind, dtype)
     for kind, entry in OPS.items()

@@ -13,6 +13,21 @@ from .examples import builtin, runner
 INTEGER_TYPES = {"a8w8": "int8", "a16w8": "int16"}
 _RECIPES = {"a8w8": "int8", "a16w8": "int16x8"}
 
+IMAGE, VOLUME = "input([1, 2, 2, 2])", "input([1, 2, 2, 2, 2])"
+STRIDES = "stride_d=1, stride_h=1, stride_w=1"
+# Their entries claim no precision, and so have no example.
+FLOAT_ONLY = {
+    **dict.fromkeys(["CEIL", "COS", "FLOOR", "ROUND", "SIGN", "SIN", "SQUARE"], IMAGE),
+    **dict.fromkeys(["ADD_N", "ATAN2", "POW"], f"{IMAGE}, {IMAGE}"),
+    "CONV_3D": f"{VOLUME}, random([1, 1, 1, 2, 2]), {STRIDES}",
+    "CONV_3D_TRANSPOSE": f"[1, 2, 2, 2, 2], random([1, 1, 1, 2, 2]), {VOLUME}, {STRIDES}",
+    "CUMSUM": f"{IMAGE}, 1",
+    "L2_POOL_2D": f"{IMAGE}, filter_height=1, filter_width=1, stride_h=1, stride_w=1",
+    "LOCAL_RESPONSE_NORMALIZATION": f"{IMAGE}, radius=1, bias=1.0, alpha=1.0, beta=0.5",
+    "SEGMENT_SUM": "input([2, 2]), [0, 0]",
+    "ZEROS_LIKE": IMAGE,
+}
+
 
 @cache
 def example_of(kind):

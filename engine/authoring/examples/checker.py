@@ -7,7 +7,7 @@ from ...data.samples import Samples
 from ...errors import ModelError, QRewriteError
 from ...ir.graph import CONVERSIONS, Operator
 from ...ir.model import Model
-from ...language.contract import PRECISION, REASON
+from ...language.contract import FLOAT, PRECISION, REASON
 from ...language.phases import Phase
 from ...language.schema import Entry, Recipe, Rule
 from ...numerics.dtypes import bits
@@ -25,6 +25,7 @@ from ...runtime.scoring import Reference
 from ...runtime.verification import check_runs
 from .building import build, saved
 from .conditions import Misses
+from .delegate import XNNPACK, misjudged
 from .listing import NamedExample
 from .properties import disproved
 from .snapshots import FORMAT_LINE, property_lines, section
@@ -170,6 +171,7 @@ class _Run:
         self._sections.append(section("before", self._model) + property_lines(context, operator))
         if example.runs and example.fires:
             self._trial.problems += disproved(self._program, self._runner, self._built, kind)
+        self._ask_delegate(entry, usual, FLOAT, self._model)
         claimed = self._program.precisions_on(kind, usual.target)
         is_chosen = example.recipe or PRECISION in example.settings
         precisions = [*(example.precisions or ([] if is_chosen else claimed))]
@@ -179,7 +181,20 @@ class _Run:
             self._sections.append(section(configuration.settings[PRECISION], model))
             if claimed and kind not in CONVERSIONS:
                 self._check_precision(configuration, model)
+                if example.fires:
+                    wanted = str(configuration.settings[PRECISION])
+                    self._ask_delegate(entry, configuration, wanted, model)
             self._verify(configuration, model)
+
+    def _ask_delegate(
+        self, entry: Entry, configuration: Configuration, precision: str, result: Model
+    ) -> None:
+        """A user's entry may be silent on XNNPACK, but a built-in one's silence is a claim."""
+        if self._example.runs and (XNNPACK in entry.properties or self._case.is_installed):
+            settings, target = configuration.settings, configuration.target
+            context = Context(self._program, self._model, settings, target)
+            operator = self._subjects(self._model)[0]
+            self._trial.problems += misjudged(self._runner, context, operator, precision, result)
 
     def _subjects(self, model: Model) -> list[Operator]:
         operators = (op for graph in model.graphs for op in graph.operators)
