@@ -1,23 +1,26 @@
 """A run's summary, as text."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ..ir.names import short_name
 from ..pipeline.departures import Departure
 from ..pipeline.summary import Summary
-from ..pipeline.wording import counted, decibels, size
+from ..pipeline.wording import counted, decibels, milliseconds, size, tally
 from ..runtime.verification import TITLES
 from .printing import printable, table
 
-_LISTED = 12  # More departures than this are grouped by kind and reason.
+_LISTED = 12
+_REASONS = 5  # More departures than this are grouped by reason.
 
 
 def describe(summary: Summary) -> str:
     lines = [f"Wrote {printable(summary.path)}", table(_facts(summary), indent=2)]
     by_precision = defaultdict[str, list[Departure]](list)
     for departure in summary.departures:
-        by_precision[departure.precision].append(departure)
+        # Among layers with scales at run time float is the rule, unless a flag asked for it.
+        if not summary.run_time_layers or departure.reason.startswith("--"):
+            by_precision[departure.precision].append(departure)
     for precision, departures in by_precision.items():
         lines += ["", f"{counted(len(departures), 'operator')} in {precision}:"]
         lines += [f"  {printable(line)}" for line in _reasons(departures)]
@@ -30,9 +33,7 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     yield "size", f"{size(before)} -> {size(after)} ({after / before:.0%})"
     operators = (f"{count} {precision}" for precision, count in summary.operators.items())
     yield "operators", ", ".join(operators) or "none"
-    if summary.techniques:
-        kept = summary.techniques.items()
-        names = (name if value == "true" else f"{name}={value}" for name, value in kept)
+    if names := [name for name, value in summary.techniques.items() if value != "false"]:
         yield "techniques", ", ".join(names)
     if isinstance(summary.own_rules, dict):
         yield "your rules", _firings(summary.own_rules)
@@ -40,9 +41,8 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     if summary.rewrites_checked_on:
         verdict = f"the result is changed by {wrong}" if wrong else "the float result is kept"
         yield "checked", f"{verdict}, on {summary.rewrites_checked_on}"
-    for place, (name, sqnr) in enumerate(summary.sqnr_by_output.items()):
-        basis = "" if place else f", on {counted(summary.sqnr_samples, 'sample')}"
-        yield "" if place else "SQNR", f"{decibels(sqnr)} at {short_name(name)}{basis}"
+    yield from _speed(summary)
+    yield from _accuracy(summary)
     engines = ", ".join(TITLES.get(engine, engine) for engine in summary.verified_on)
     both = f"{TITLES['xnnpack']}, {TITLES['cpu']}"
     engines = engines.replace(both, "LiteRT with and without XNNPACK")
@@ -58,15 +58,40 @@ def _firings(rules: dict[str, int]) -> str:
     return ", ".join(listed) or "none fired"
 
 
+def _speed(summary: Summary) -> Iterator[tuple[str, str]]:
+    if not (summary.speedup and summary.ms_before and summary.ms_after):
+        yield "speed", f"not measured: {summary.untimed_because}"
+        return
+    times = f"{milliseconds(summary.ms_before)} -> {milliseconds(summary.ms_after)}"
+    yield "speed", f"{summary.speedup:.2f}x the original's ({times}, on one thread of this CPU)"
+    if summary.declined:
+        pieces = counted(summary.partitions or 0, "piece")
+        rest = f"; it takes the rest in {pieces}" if summary.partitions else ""
+        yield "XNNPACK", f"declines {tally(summary.declined)}{rest}"
+    else:
+        yield "XNNPACK", "takes every operator"
+
+
+def _accuracy(summary: Summary) -> Iterator[tuple[str, str]]:
+    if not summary.sqnr_samples:
+        yield "SQNR", f"not measured{': it takes samples from --data' * bool(summary.verified_on)}"
+    basis = f", on {counted(summary.sqnr_samples, 'sample')}"
+    basis += f" and {summary.sqnr_spliced} spliced ones" if summary.sqnr_spliced else ""
+    for place, (name, sqnr) in enumerate(summary.sqnr_by_output.items()):
+        figure = f"{decibels(sqnr)} at {short_name(name)}"
+        yield ("", figure) if place else ("SQNR", figure + basis)
+
+
 def _reasons(departures: list[Departure]) -> Iterator[str]:
-    if len(departures) <= _LISTED:
+    if len(departures) <= _REASONS:
         yield from (f"{each.kind} {short_name(each.name)}: {each.reason}" for each in departures)
         return
-    groups = defaultdict[tuple[str, str], list[str]](list)
+    by_reason = defaultdict[str, list[Departure]](list)
     for each in departures:
-        groups[each.kind, each.reason].append(short_name(each.name))
-    for (kind, reason), names in groups.items():
-        which = f"{kind} {names[0]}" if len(names) == 1 else f"{len(names)} x {kind}"
-        yield f"{which}: {reason}"
-    if len(groups) < len(departures):
-        yield "--json names each one."
+        by_reason[each.reason].append(each)
+    groups = sorted(by_reason.values(), key=len, reverse=True)
+    for first, *others in groups[:_REASONS]:
+        kinds = tally(Counter(each.kind for each in (first, *others)), most=3)
+        yield f"{kinds if others else f'{first.kind} {short_name(first.name)}'}: {first.reason}"
+    rest = sum(map(len, groups[_REASONS:]))
+    yield f"{f'{rest} more for other reasons. ' if rest else ''}--json names each one."

@@ -2,7 +2,7 @@
 
 import pickle
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -69,6 +69,15 @@ class Samples:
     def take(self, count: int) -> "Samples":
         """Up to `count` samples for each signature, from all over the data or a stream's start."""
         return self._only([record for ranked in self._ranked() for record in ranked[:count]])
+
+    def replaced_by(self, samples: Iterable[Sample]) -> "Samples":
+        """Others for the same model, which are no larger than these."""
+        file = _SpoolFile(Path(self.spool.path).parent)
+        try:
+            records = [file.append(sample) for sample in samples]
+        finally:
+            file.close()
+        return replace(self, spool=Spool(file.path, records), _file=file)
 
     def _ranked(self) -> Iterator[list[Record]]:
         """Each signature's samples, so ordered that any run of them is a fair selection.

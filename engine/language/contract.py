@@ -46,6 +46,9 @@ ONLY = _term("settings", "only", "list")
 SKIP = _term("settings", "skip", "list")
 ALLOW_FLOAT = _term("settings", "allow_float", "flag")
 
+# The summary tells by this whether the user left the choice of scales to the rules.
+RUN_TIME_SCALES = _term("settings", "run_time_scales", "flag")
+
 # `tune` searches with these.
 AVOID_FLOAT = _term("settings", "avoid_float", "flag")
 TUNED_FLOAT = _term("settings", "tuned_float", "list")

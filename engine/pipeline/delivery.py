@@ -1,6 +1,8 @@
 """Writes a rewritten model, once the target's runtimes have accepted it."""
 
 import os
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import ModelError, RequestError
@@ -9,25 +11,26 @@ from ..ir.names import short_name
 from ..language.contract import ALLOW_FLOAT, PRECISION
 from ..rewrite.catalogue import is_integer
 from ..rewrite.values import show
-from ..runtime.scoring import Score
+from ..runtime.speed import Timing, time_both
 from ..runtime.verification import Verdict, check_runs
 from ..tflite.writer import write
-from .blame import POOR_DB, poor_result
 from .computation import computation_of
 from .configuration import Configuration
-from .departures import count_precisions, departure, departures
+from .departures import count_precisions, count_run_time_layers, departure, departures
+from .estimate import Estimate, estimate
 from .job import Job
 from .model_sources import PathLike
 from .replay import own_rules
 from .rewrite_check import RewriteReport, check_rewrites
 from .saving import check_output, replacing
+from .shortfalls import POOR_DB, if_larger, if_slower, is_for_xnnpack, poor_result
 from .summary import Summary
 from .trials import Choice
+from .wording import counted
 
 _LISTED = 10
 _SAMPLES_TO_VERIFY = 2
 _RUN_ONCE_BYTES = 32 << 20  # Without XNNPACK, one run of a larger model can take minutes.
-_SAMPLES_TO_SCORE, _SAMPLES_TO_SCORE_LARGE, _LARGE_BYTES = 64, 8, 4 << 20
 
 
 def destination(job: Job, output: PathLike | None) -> Path | None:
@@ -43,9 +46,10 @@ def destination(job: Job, output: PathLike | None) -> Path | None:
 
 
 def deliver(
-    job: Job, choice: Choice, path: Path | None, verify: bool, min_sqnr: float = POOR_DB
+    job: Job, choice: Choice, path: Path | None, verify: bool, goal: float | None = None
 ) -> Summary:
-    model, configuration, score = choice.outcome.model, job.configuration, choice.score
+    """`goal` is the SQNR that the model was tuned to."""
+    model, configuration = choice.outcome.model, job.configuration
     if refusal := float_refusal(model, configuration):
         raise RequestError(refusal)
     fired = {str(name): times for name, times in sorted(choice.outcome.fired.items())}
@@ -57,11 +61,18 @@ def deliver(
         with draft.open("r+b") as file:
             write(model, file)
         engines = _verify(job, draft, model) if verify else []
-        score = score or _score(job, draft, model, engines)
-        size = draft.stat().st_size
-        if score and score.sqnr < min(min_sqnr, POOR_DB) and not findings.wrong:
-            job.warnings += poor_result(job, model, score)
-    return Summary(
+        accuracy = _accuracy(job, draft, choice, engines, is_tuned=goal is not None)
+        timing, size = _timing(job, draft, model, engines), draft.stat().st_size
+    score = accuracy.score if accuracy else None
+    least = POOR_DB if goal is None else min(goal, POOR_DB)
+    if score and score.sqnr < least and not findings.wrong:
+        job.warnings.append(poor_result(job, model, score))
+    if isinstance(timing, Timing):
+        job.warnings += if_slower(job, model, timing)
+    job.warnings += if_larger(job, size)
+    layers = count_run_time_layers(model, configuration)
+    job.notes += _run_time_note(layers)
+    summary = Summary(
         recipe=str(configuration.recipe.recipe),
         target=str(configuration.target.target),
         path=path,
@@ -81,7 +92,10 @@ def deliver(
         own_rules={name: times for name, times in fired.items() if name in own} if own else None,
         rewrites_checked_on=findings.checked_on,
         wrong_rules=findings.wrong,
+        sqnr_spliced=accuracy.spliced if accuracy else 0,
+        run_time_layers=layers,
     )
+    return _with_timing(summary, timing)
 
 
 def _missing_base(configuration: Configuration, model: Model) -> list[str]:
@@ -152,9 +166,45 @@ def _verify(job: Job, path: Path, model: Model) -> list[str]:
     return passed
 
 
-def _score(job: Job, path: Path, model: Model, engines: list[str]) -> Score | None:
-    if not job.samples or not {"xnnpack", "cpu"} & set(engines):
-        return None
-    count = _SAMPLES_TO_SCORE if job.size < _LARGE_BYTES else _SAMPLES_TO_SCORE_LARGE
-    reference = job.reference(job.samples.take(count))
-    return reference.score(path, model, "xnnpack" if "xnnpack" in engines else "cpu")
+def _accuracy(
+    job: Job, path: Path, choice: Choice, engines: list[str], is_tuned: bool
+) -> Estimate | None:
+    """A tuned model is held to the score that it was tuned by."""
+    engine = next((each for each in ("xnnpack", "cpu") if each in engines), None)
+    if not job.samples or not engine or (is_tuned and choice.score):
+        return Estimate(choice.score) if choice.score else None
+    return estimate(job, path, choice.outcome.model, engine, choice.score)
+
+
+def _timing(job: Job, path: Path, model: Model, engines: list[str]) -> Timing | str:
+    """Or why there is none. Nothing but the summary may depend on it."""
+    if not is_for_xnnpack(job):
+        return "this machine's time says nothing about the target"
+    if "xnnpack" not in engines:
+        return "it was not run on XNNPACK"
+    try:
+        timing = time_both(job.runner, (job.path, job.model), (path, model), job.samples)
+    except ModelError:
+        return "the original or the result failed on XNNPACK while being timed"
+    return timing or ("the clock is too coarse" if job.samples else "it takes samples from --data")
+
+
+def _with_timing(summary: Summary, timing: Timing | str) -> Summary:
+    if isinstance(timing, str):
+        return replace(summary, untimed_because=timing)
+    return replace(
+        summary,
+        speedup=timing.speedup,
+        ms_before=timing.ms_before,
+        ms_after=timing.ms_after,
+        declined=dict(Counter(timing.delegation.declined.values()).most_common()),
+        partitions=timing.delegation.partitions,
+    )
+
+
+def _run_time_note(layers: int) -> list[str]:
+    note = (
+        f"Scales are set at run time in {counted(layers, 'layer')}, with int8 weights and float "
+        "activations. For fixed scales throughout, as integer hardware needs, give --recipe int8."
+    )
+    return [note] if layers else []

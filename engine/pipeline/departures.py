@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..ir.graph import CUSTOM, Operator
 from ..ir.model import Model
-from ..language.contract import FLOAT, PRECISION, REASON, WEIGHTED
+from ..language.contract import FLOAT, PRECISION, REASON, RUN_TIME_SCALES, WEIGHTED
 from ..rewrite.catalogue import is_integer
 from ..rewrite.values import Precision
 from .computation import Mode, as_stored, computation_of
@@ -30,6 +30,19 @@ def precision_of(operator: Operator) -> str:
 def count_precisions(model: Model) -> dict[str, int]:
     found = Counter(precision_of(op) for graph in model.graphs for op in graph.operators)
     return dict(found.most_common())
+
+
+def count_run_time_layers(model: Model, configuration: Configuration) -> int:
+    """Those that read integer weights and float activations, where fixed scales were an option."""
+    settings = configuration.settings
+    if not settings.get(RUN_TIME_SCALES) or not is_integer(settings[PRECISION]):
+        return 0
+    return sum(
+        computation_of(operator).mode is Mode.COMPRESSED_WEIGHTS
+        and any(operand.data and operand.format for operand in filter(None, operator.inputs))
+        for graph in model.graphs
+        for operator in graph.operators
+    )
 
 
 def departures(model: Model, configuration: Configuration) -> list[Departure]:

@@ -18,7 +18,7 @@ class Summary:
     bytes_after: int
     operators: dict[str, int]  # How many run at each precision.
     departures: list[Departure]  # Each operator that is not at the recipe's precision, and why.
-    sqnr: float | None  # Of the worst output, in dB, if there was data.
+    sqnr: float | None  # Of the worst output, in dB, if there was data. It aims at unseen data.
     sqnr_by_output: dict[str, float]
     sqnr_samples: int  # How many samples those figures rest on.
     techniques: dict[str, str]  # The settings that trials changed.
@@ -29,3 +29,11 @@ class Summary:
     own_rules: dict[str, int] | None = None  # The user's among `rules`; None if there are none.
     rewrites_checked_on: str | None = None  # What the float model was compared on, if it was.
     wrong_rules: list[str] = field(default_factory=list)  # In version 1, those that failed that.
+    sqnr_spliced: int = 0  # How many samples spliced from the user's the SQNR also rests on.
+    run_time_layers: int = 0  # Those that the default left to quantize their input as they run.
+    speedup: float | None = None  # `ms_before` over `ms_after`, if they were measured.
+    ms_before: float | None = None  # CPU time for a run on this machine, on one thread of XNNPACK.
+    ms_after: float | None = None
+    untimed_because: str | None = None
+    declined: dict[str, int] | None = None  # What XNNPACK leaves of the main subgraph, by kind.
+    partitions: int | None = None  # The pieces of it that XNNPACK takes.

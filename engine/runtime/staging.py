@@ -148,6 +148,13 @@ def growth(samples: Samples) -> float:
     return max(1.0, samples.largest_input / max(stored, 1))
 
 
+def bytes_per_sample(model: Model, samples: Samples) -> int:
+    """What running one sample reads and writes: a measure of its cost that needs no clock."""
+    tensors, factor = (t for graph in model.graphs for t in graph.tensors), growth(samples)
+    elements = sum(tensor.size * (1 if tensor.data else factor) for tensor in tensors)
+    return 1 + int(4 * elements * samples.spool.steps / len(samples))
+
+
 def in_groups(costs: dict[Item, int]) -> list[list[Item]]:
     """Runs of items, each within the budget of one pass."""
     groups: list[list[Item]] = []

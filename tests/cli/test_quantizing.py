@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from qrewrite import Departure, Summary
-from qrewrite.cli.summaries import describe
 from support.command import qrewrite
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -15,9 +13,10 @@ def apply(flags=""):
 
 def test_without_data_the_summary_says_how_to_get_int8(folder):
     status, out, err = apply()
-    assert (status, err) == (0, "")
+    assert status == 0 and all("slower" in line for line in err.splitlines())
     assert out.startswith("Wrote model.dynamic.tflite\n")
-    assert "--data" in out
+    assert "For full int8, give samples with --data" in out
+    assert "x the original's" in out and "not measured: it takes samples" in out
     assert (folder / "model.dynamic.tflite").stat().st_size < 20_000
 
 
@@ -27,16 +26,6 @@ def test_each_float_operator_is_listed_with_its_reason():
     assert "dB at probabilities, on 64 samples" in out
 
 
-def test_many_float_operators_are_grouped():
-    departures = [Departure("ADD", f"add{n}", "float32", "it is wide") for n in range(30)]
-    fields = dict.fromkeys(Summary.__annotations__, "") | {"bytes_before": 2, "bytes_after": 1}
-    fields |= {"operators": {}, "sqnr_by_output": {}}
-    text = describe(
-        Summary(**fields | {"departures": [*departures, Departure(*"Xx", "float32", "")]})
-    )
-    assert "31 operators in float32:\n  30 x ADD: it is wide\n  X x" in text
-
-
 def test_json_stands_alone_on_standard_output(folder):
     (folder / "out").mkdir()
     status, out, _ = apply("--data calib.npz --recipe compat --set precision=a16w8 --json -o out")
@@ -44,6 +33,8 @@ def test_json_stands_alone_on_standard_output(folder):
     assert (status, summary["version"], summary["path"]) == (0, 1, "out/model.compat.tflite")
     assert summary["operators"]["int16"] == 5
     assert summary["sqnr"] > 30
+    assert summary["speedup"] == pytest.approx(summary["ms_before"] / summary["ms_after"])
+    assert summary["declined"]["CONV_2D"] == 3  # XNNPACK has no int16 kernels.
 
 
 def test_quiet_prints_nothing():

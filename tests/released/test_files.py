@@ -32,7 +32,7 @@ def scales(summary):
 def test_statistics_give_what_their_samples_give():
     saved = qrewrite.apply("builtin", MODEL, stats=SAVED / "statistics.json", recipe="compat")
     fresh = qrewrite.apply("builtin", MODEL, data=CALIBRATION, recipe="compat")
-    assert not saved.warnings
+    assert not [each for each in saved.warnings if "slower" not in each]
     assert saved.operators == fresh.operators
     wanted = scales(fresh)
     for name, found in scales(saved).items():
@@ -51,7 +51,7 @@ def test_a_tuned_file_repeats_its_choice():
     summary = qrewrite.apply(SAVED / "tuned.yaml", MODEL, data=CALIBRATION)
     assert departures(summary) == {"logits": "float32", "probabilities": "float32"}
     assert {"round_with_compensation", "tune_to_float"} <= summary.rules.keys()
-    assert summary.sqnr > 42
+    assert qrewrite.compare(MODEL, summary.model, data=CALIBRATION).sqnr > 42
 
 
 @pytest.mark.parametrize("name", ["functions", "merging", "mine", "softmax_first"])

@@ -57,11 +57,17 @@ class LiteRTSession:
         self._native.AllocateTensors(call.graph)
 
     def run(self, call: Invocation, inputs: Sequence[Array]) -> None:
+        self.feed(call, inputs)
+        self.invoke(call)
+
+    def feed(self, call: Invocation, inputs: Sequence[Array]) -> None:
         self._is_used = True
         for port, value in zip(call.inputs, inputs, strict=True):
             index = self._index(call, "inputs", port)
             stored = to_stored(value, port.format, self._native.TensorType(index, call.graph))
             self._native.SetTensor(index, stored, call.graph)
+
+    def invoke(self, call: Invocation) -> None:
         if self._execution.engine == "trace":
             self._trace(call.graph)
         else:

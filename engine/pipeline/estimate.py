@@ -1,0 +1,57 @@
+"""Estimates how accurate a result will be on data that it has not met.
+
+The user's samples flatter it. They set its ranges and chose its techniques, and they are often
+those that the model was trained on, where it is so sure of itself that errors hardly show.
+Samples spliced from two others have none of these advantages.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from math import log10
+from pathlib import Path
+
+from ..data.splicing import spliced
+from ..errors import ModelError
+from ..ir.model import Model
+from ..runtime.scoring import Score
+from ..runtime.staging import bytes_per_sample
+from .job import Job
+
+_SCORED, _SCORED_IF_LARGE, _LARGE_BYTES = 64, 8, 4 << 20
+_MOST_SPLICED, _LEAST_SPLICED, _SPLICED_BYTES = 256, 8, 512 << 20
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: Score
+    spliced: int = 0  # How many such samples it rests on, besides the score's own.
+
+
+def estimate(job: Job, path: Path, model: Model, engine: str, known: Score | None) -> Estimate:
+    """`known` is this model's score on the samples that were set aside, if trials took it."""
+    assert job.samples
+    if not known:
+        unseen = job.samples.split()[1] if job.configuration.recipe.trials else job.samples
+        count = _SCORED if job.size < _LARGE_BYTES else _SCORED_IF_LARGE
+        known = job.reference(unseen.take(count)).score(path, model, engine)
+    count = min(_SPLICED_BYTES // bytes_per_sample(job.model, job.samples), _MOST_SPLICED)
+    if count < _LEAST_SPLICED or job.samples.is_stream:
+        return Estimate(known)
+    if novel := job.samples.replaced_by(spliced(job.samples, count)):
+        with suppress(ModelError):  # A model may refuse a mixture.
+            other = job.reference(novel).score(path, model, engine)
+            return Estimate(_pooled(known, other), len(novel))
+    return Estimate(known)
+
+
+def _pooled(real: Score, novel: Score) -> Score:
+    """Each output's mean error power, by the number of samples. Splices never raise a figure."""
+    share = novel.samples / (novel.samples + real.samples)
+    others = {output.name: output.sqnr for output in novel.by_output}
+
+    def lowered(name: str, sqnr: float) -> float:
+        loss = max(sqnr - others.get(name, sqnr), 0)
+        return sqnr - 10 * log10(1 - share + share * 10 ** (loss / 10))
+
+    outputs = (replace(each, sqnr=lowered(each.name, each.sqnr)) for each in real.by_output)
+    return replace(real, by_output=tuple(outputs))

@@ -1,0 +1,148 @@
+"""Warns of a result that is slower, larger or poor: why, and what to try next."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ..data.interface import entries
+from ..errors import ModelError
+from ..ir.model import Model
+from ..ir.names import short_name
+from ..language.contract import (
+    ALLOW_FLOAT,
+    FLOAT,
+    INPUT_TYPE,
+    OUTPUT_TYPE,
+    PRECISION,
+    RUN_TIME_SCALES,
+)
+from ..rewrite.catalogue import is_integer
+from ..runtime.scoring import Score
+from ..runtime.speed import Timing
+from ..runtime.staging import bytes_per_sample
+from .computation import FLOAT32, Mode, computation_of
+from .job import Job
+from .wording import counted, decibels, size, tally
+
+POOR_DB = 20  # The error is a tenth of the signal.
+_SLOWER, _TRIFLING_MS, _TRIFLING_BYTES = 0.9, 0.05, 1000
+# Blaming runs both models several times over, and reads every tensor.
+_NAMED, _MOST_BLAMED, _BLAMED_BYTES = 3, 4, 32 << 20
+_GENTLER = {"int4": "dynamic", "dynamic": "weight-only", "weight-only": "float16"}
+_COMPARE = "see each layer with `qrewrite compare`"
+
+
+def is_for_xnnpack(job: Job) -> bool:
+    return "xnnpack" in job.configuration.target.verify
+
+
+def if_slower(job: Job, model: Model, timing: Timing) -> Iterator[str]:
+    if timing.speedup >= _SLOWER or timing.ms_after < _TRIFLING_MS or _is_expanded(job):
+        return
+    cause, declined = "", Counter(timing.delegation.declined.values())
+    if declined:
+        cause = f" XNNPACK declines {tally(declined)}."
+    elif conversions := _modes(model)[Mode.CONVERSION]:
+        cause = f" It has {counted(conversions, 'conversion')}, and too little work between them."
+    yield (
+        f"the result is slower: it takes {1 / timing.speedup:.1f} times as long as the original "
+        f"on this CPU.{cause} {_to_be_faster(job, model)}"
+    )
+
+
+def if_larger(job: Job, after: int) -> Iterator[str]:
+    if after <= job.size + _TRIFLING_BYTES or _is_expanded(job):
+        return
+    verdict = f"the result is larger: {size(after)}, from {size(job.size)}"
+    if _stays_float(job):
+        yield f"{verdict}. See what the rules added with `qrewrite diff`"
+    elif _was_compressed(job):
+        yield f"{verdict}. The input's weights were compressed already; if size matters, keep it"
+    else:
+        other = "weight-only" if job.configuration.recipe.recipe == "float16" else "float16"
+        yield (
+            f"{verdict}. It has too few weights to pay for the scales and operators that were "
+            f"added. Try --recipe {other}, or keep the input"
+        )
+
+
+def poor_result(job: Job, model: Model, score: Score) -> str:
+    configuration, recipe = job.configuration, str(job.configuration.recipe.recipe)
+    worst = min(score.by_output, key=lambda output: output.sqnr)
+    verdict = f"the result is poor: {decibels(worst.sqnr)} at {short_name(worst.name)!r}"
+    if _stays_float(job):
+        return f"{verdict}. Nothing was quantized, so a rewrite changed it; {_COMPARE}"
+    if not is_integer(configuration.settings[PRECISION]):
+        step = (
+            f"--recipe {_GENTLER[recipe]}" if recipe in _GENTLER else "--skip on the worst layers"
+        )
+        return f"{verdict}. Try {step}, or {_COMPARE}"
+    if not configuration.recipe.trials:
+        return f"{verdict}. This recipe has no accuracy rules; try --recipe int8"
+    names = ", ".join(_blamed(job, model))
+    blame = f"The most error arises in {names}. " if names else ""
+    may_drop = _named_recipe(job) and not _integer_flags(job) and is_for_xnnpack(job)
+    first = "Drop --recipe to allow scales at run time, try" if may_drop else "Try"
+    return (
+        f"{verdict}. {blame}{first} `qrewrite tune RULES MODEL --data DATA --min-sqnr 30`, "
+        f"or {_COMPARE}"
+    )
+
+
+def _to_be_faster(job: Job, model: Model) -> str:
+    if _stays_float(job):
+        return "See what the rules changed with `qrewrite diff`"
+    if flags := _integer_flags(job):
+        return f"Unless it is for integer hardware, drop {' and '.join(flags)}"
+    if _named_recipe(job):
+        return "Drop --recipe for a choice that minds speed"
+    slots = (slot for entry in entries(job.model) for slot in entry.inputs)
+    computes_shapes = Mode.OTHER in _modes(model)
+    if computes_shapes and any(slot.pattern[:1] == (-1,) for slot in slots):
+        return "Try --batch 1, which fixes its shapes"
+    step = "Try" if job.samples else "Give samples with --data, or try"
+    return f"{step} --recipe float16, which runs on the float kernels"
+
+
+def _blamed(job: Job, model: Model) -> list[str]:
+    from .layer_errors import compare_layers, culprits
+
+    assert job.samples
+    if count := min(_BLAMED_BYTES // bytes_per_sample(job.model, job.samples), _MOST_BLAMED):
+        with suppress(ModelError):  # The warning stands without names.
+            layers = compare_layers(job.runner, job.model, model, job.samples.take(count))
+            worst = dict.fromkeys(group[-1] for _, group in culprits(layers))
+            return [f"{layer.kind} {short_name(layer.name)!r}" for layer in worst][:_NAMED]
+    return []
+
+
+def _integer_flags(job: Job) -> list[str]:
+    """Those given that only integer hardware calls for."""
+    settings = job.configuration.settings
+    typed = (
+        name for name in (INPUT_TYPE, OUTPUT_TYPE) if settings.get(name) not in (None, FLOAT32)
+    )
+    flags = ["--no-float"] * (settings.get(ALLOW_FLOAT) is False)
+    flags += [f"--{name.replace('_', '-')}" for name in typed]
+    return flags + ["--recipe"] * bool(flags and _named_recipe(job))
+
+
+def _named_recipe(job: Job) -> bool:
+    return not job.configuration.settings.get(RUN_TIME_SCALES)
+
+
+def _stays_float(job: Job) -> bool:
+    return bool(job.configuration.settings[PRECISION] == FLOAT)
+
+
+def _is_expanded(job: Job) -> bool:
+    """Whoever turns a model back to float expects it to grow and to slow down."""
+    return _stays_float(job) and _was_compressed(job)
+
+
+def _was_compressed(job: Job) -> bool:
+    return bool(_modes(job.model).keys() & {Mode.COMPRESSED_WEIGHTS, Mode.QUANTIZED})
+
+
+def _modes(model: Model) -> Counter[Mode]:
+    return Counter(computation_of(op).mode for graph in model.graphs for op in graph.operators)

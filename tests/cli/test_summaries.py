@@ -1,0 +1,39 @@
+from dataclasses import replace
+
+import pytest
+
+from qrewrite import Departure
+from qrewrite.cli.summaries import describe
+from support.applying import applied
+from support.examples import example, runner
+
+
+@pytest.fixture(scope="module")
+def summary():
+    return applied(runner(), example("TANH(input([4, 8]))").content, recipe="simplify")
+
+
+def floats(count, reason, kind="ADD"):
+    return [Departure(kind, f"op{n}", "float32", reason.format(n)) for n in range(count)]
+
+
+def test_many_float_operators_are_grouped_by_reason(summary):
+    departures = [*floats(30, "it is wide"), *floats(2, "it is wide", "MUL"), *floats(1, "odd")]
+    text = describe(replace(summary, departures=departures))
+    assert "33 operators in float32:\n  30 x ADD, 2 x MUL: it is wide\n  ADD op0: odd" in text
+
+
+def test_many_reasons_take_few_lines(summary):
+    text = describe(replace(summary, departures=floats(300, "it spans {}")))
+    assert text.count("it spans") == 5 and "295 more" in text
+
+
+def test_among_run_time_scales_only_flags_give_reasons(summary):
+    departures = [*floats(300, "its neighbours are float"), *floats(1, "--skip names it")]
+    text = describe(replace(summary, departures=departures, run_time_layers=3))
+    assert "neighbours" not in text and "ADD op0: --skip names it" in text
+
+
+def test_techniques_are_named_without_their_values(summary):
+    text = describe(replace(summary, techniques={"widen": "false", "clip": "8"}))
+    assert "techniques  clip\n" in text
