@@ -1,10 +1,13 @@
 # What the accuracy rules share. docs/accuracy.md says how a recipe tries them.
 version: 2
-export: [is_integer, is_free, is_adjustable, activation_of, bias_of]
+export: [is_integer, rounds_weights_only, is_free, is_adjustable, activation_of, bias_of]
 
 functions:
   # The operator will read and write integers.
   is_integer(op): op.precision.activation != float32 and supports(op, op.precision)
+
+  # It will have int8 weights, and activations that are float or scaled as the model runs.
+  rounds_weights_only(op): op.precision in [afw8, w8]
 
   # A computed float tensor whose format training has not fixed.
   is_free(t): t != none and t.dtype == float32 and not t.const and t.grid == none

@@ -36,9 +36,17 @@ functions:
   passes_gain(op, t): t in flatten(op.commutes_with_scale)
   takes_gain(op, t): is_adjustable(op) and op.x == t and op.input_axis != none
   can_rescale(t):
-    is_free(t) and t.peaks != none and ceiling_of(t.op) > 0
+    is_free(t) and ceiling_of(t.op) > (0 if t.peaks != none else 6)
     and (is_adjustable(t.op) or passes_gain(t.op, t))
     and all([passes_gain(op, t) or takes_gain(op, t) for op in t.readers])
+
+  layers_reading(region): "[op for t in region for op in t.readers if op.layer]"
+  # Weights that came as integers are exact as they are.
+  helps_weights(region):
+    - let: {readers: layers_reading(region)}
+      value: >-
+        any([rounds_weights_only(op) for op in readers])
+        and all([op.w.grid == none for op in [*readers, *region.op] if op.layer])
 
   # The largest weight that meets each input channel.
   weight_peaks(op): absmax(op.w, op.input_axis)
@@ -70,16 +78,18 @@ rules:
     phase: balance
     priority: special + 1
     match: y @ layer()
-    when: is_integer(root) and y.gain == none
+    when:
+      - y.gain == none
+      - is_integer(root) or (y.peaks != none and helps_weights(region))
     let:
       region: connected(y, "commutes_with_scale")
       # A moved tensor has its source's values, and perhaps a fill that is no part of its range.
       scaled: "[t for t in region if not t.op.moves]"
-      readers: "[op for t in region for op in t.readers if op.layer]"
+      readers: layers_reading(region)
       gain: >-
         equalizing_gains(scaled.peaks, [weight_peaks(op) for op in readers], equalize,
                          [ceiling_of(t.op) for t in scaled])
-        if all([can_rescale(t) for t in region]) else full([0], 1.0)
+        if all([t.peaks != none and can_rescale(t) for t in region]) else full([0], 1.0)
     set: {region.gain: gain}
     examples:
       - *pair
@@ -95,6 +105,47 @@ rules:
         settings: *on
       - graph: FULLY_CONNECTED(FULLY_CONNECTED(input([4, 8]), random([4, 8])), random([2, 4]))
         settings: {equalize: 0.5, precision: float}
+        fires: false
+
+  # With no data, channels count as alike, and only the readers' weights are evened out. Filters
+  # need it, as batch norms were folded into them; dense models are large and gain little.
+  - rule: equalize_weights
+    phase: balance
+    priority: special
+    match: y @ layer(w=w)
+    when:
+      - w.rank == 4 and y.peaks == none and y.gain == none and not is_integer(root)
+      - helps_weights(region) and all([can_rescale(t) for t in region])
+    let:
+      region: connected(y, "commutes_with_scale")
+      alike: full([max([t.shape[-1] for t in region])], 1.0)
+      gain: equalizing_gains([alike], [weight_peaks(op) for op in layers_reading(region)], equalize)
+    set: {region.gain: gain}
+    examples:
+      - let: &filters
+          x: input([1, 2, 2, 4])
+          first: random([4, 1, 1, 4]) * [[[[1]]], [[[0.1]]], [[[1]]], [[[10]]]]
+          hidden: CONV_2D(x, first, random([4]), stride_h=1, stride_w=1)
+        graph: &mixed FULLY_CONNECTED(hidden, random([2, 4]) * [1, 10, 1, 0.1])
+        recipe: weight-only
+        data: false
+      - {name: measured, let: *filters, graph: *mixed, recipe: weight-only, fires: false}
+      - name: trained
+        let: *filters
+        graph: FULLY_CONNECTED(hidden, DEQUANTIZE(random([2, 4], dtype=format(int8, 0.01))))
+        recipe: weight-only
+        data: false
+        fires: false
+      - name: unsuited
+        let:
+          x: input([1, 2, 2, 2])
+          capped: >-
+            CONV_2D(x, random([2, 1, 1, 2]), random([2]), stride_h=1, stride_w=1,
+                    fused_activation_function=RELU6)
+          dense: FULLY_CONNECTED(x, random([2, 2]))
+        graph: "[FULLY_CONNECTED(t, random([2, 2])) for t in [capped, dense]]"
+        recipe: weight-only
+        data: false
         fires: false
 
   - rule: absorb_gains

@@ -33,12 +33,14 @@ marks:
 
 functions:
   is_roundable(op):
-    is_integer(op) and is_adjustable(op) and op.rows != none and is_free(op.x)
-    and op.precision.weight == int8
+    (is_integer(op) or rounds_weights_only(op)) and op.precision.weight == int8
+    and is_adjustable(op) and op.rows != none and is_free(op.x) and all_finite(op.w)
   is_compensated(op): round_weights and op.w.size // op.w.shape[op.output_axis] <= longest_row
   input_moments(op): moments(op.x, op.rows, op.input_axis == op.output_axis, not is_compensated(op))
   weight_format(w):
-    symmetric(w, int8, root.output_axis if per_channel else none) if w.grid == none else w.grid
+    - {when: w.grid != none, value: w.grid}
+    - {when: precision == w8, value: stored_weights(w)}
+    - value: symmetric(w, int8, root.output_axis if per_channel else none)
 
 rules:
   - rule: round_with_compensation
@@ -57,6 +59,9 @@ rules:
     examples:
       - graph: &dense FULLY_CONNECTED(input([8, 16], 0, 1), random([4, 16]), random([4]))
         settings: {round_weights: 0.01}
+      - {name: dynamic, graph: *dense, settings: {round_weights: 0.01, precision: afw8}}
+      - {name: dequantized, graph: *dense, settings: {round_weights: 0.01, precision: w8}}
+      - {name: half, graph: *dense, settings: {round_weights: 0.01, precision: w16}, fires: false}
       - let: &unroundable
           computed: FULLY_CONNECTED(input([2, 4]), input([2, 4]))
           levels: constant(random([2, 4]), format(uint8, 0.01, 110))

@@ -1,7 +1,7 @@
 # Where an integer layer meets wide operators, no other layer can absorb a factor per channel. A
 # wide MUL can, and it costs little beside the layer.
 version: 2
-enabled: widen and equalize
+enabled: equalize
 
 settings:
   smooth:
@@ -12,11 +12,59 @@ settings:
     scope: operator
     about: How strongly to even out channels where a layer meets wide operators, as for `equalize`.
 
+functions:
+  takes_smoothing(op, x): rounds_weights_only(op) and takes_gain(op, x) and op.w.grid == none
+
+  # `t` times a gain, through the constants of the operators that make it, or none.
+  folded(t, gain):
+    - {when: t.op == none or is_integer(t.op), value: none}
+    - match: t @ MUL(x, c @ const)
+      when: c.size <= gain.size and is_by_channel(c, x)
+      value: MUL(x, c * gain)
+    - match: t @ ADD(x, c @ const, **opts)
+      when: x.uses == 1 and activation_of(t.op) == NONE and is_by_channel(c, x) and inner != none
+      let: {inner: "folded(x, gain)"}
+      value: ADD(inner, c * gain, **opts)
+    - value: none
+
 rules:
+  # The kernel gives each row of its input one scale, so a few large channels cost the rest steps.
+  - rule: smooth_float_input
+    phase: balance
+    priority: special + 2
+    match: layer(x=x)
+    when:
+      - x.peaks != none and not has_gain(x) and takes_smoothing(root, x)
+      - is_absorbed or sum(readers.w.size) >= 128 * x.shape[-1]  # Else the MUL's time would show.
+    let:
+      readers: "[op for op in x.readers if takes_smoothing(op, x)]"
+      gain: equalizing_gains([x.peaks], [weight_peaks(op) for op in readers], equalize)
+      is_absorbed: len(readers) == x.uses and folded(x, gain) != none
+      smoothed: folded(x, gain) if is_absorbed else MUL(x, gain)
+    set: {smoothed.gain: gain, readers.x: smoothed}
+    examples:
+      - let: &uneven {x: "MUL(input([4, 4]), input([4, 4], 0.5, 1))", big: "[9.0, 1.0, 1.0, 1.0]"}
+        graph: FULLY_CONNECTED(ADD(x, big), random([128, 4]))
+        settings: &dynamic {precision: afw8, equalize: 0.5}
+      - name: folded
+        let: *uneven
+        graph: FULLY_CONNECTED(ADD(MUL(x, big), random([4])), random([2, 4]))
+        settings: *dynamic
+      - let:
+          x: input([4, 4])
+          narrow: FULLY_CONNECTED(TANH(x), random([2, 4]))
+          trained: FULLY_CONNECTED(x, DEQUANTIZE(random([128, 4], dtype=format(int8, 0.01))))
+          computed: FULLY_CONNECTED(x, input([128, 4]))
+          equalized: FULLY_CONNECTED(narrow, random([128, 2]))
+        graph: [trained, computed, equalized]
+        settings: *dynamic
+        fires: false
+
   # A few channels of a normalization's result are far larger than the rest (SmoothQuant).
   - rule: smooth_wide_input
     phase: balance
     priority: special + 2
+    enabled: widen
     match: layer(x=x)
     when:
       - x.widened and x.peaks != none and not has_gain(x)
@@ -61,6 +109,7 @@ rules:
   - rule: scale_wide_output
     phase: balance
     priority: fallback - 1
+    enabled: widen
     match: y @ layer(w=w, b=b?)
     when:
       - y.peaks != none and not y.widened and not has_gain(y)

@@ -3,7 +3,10 @@ version: 2
 recipes:
   - recipe: dynamic
     about: int8 weights; activations are quantized as the model runs
-    settings: {precision: afw8, fold_constants: true, tidy: true, fast_path: true}
+    settings: {precision: afw8, fold_constants: true, tidy: true, fast_path: true, equalize: 0.5}
+    judged_with: &judging {judging: true, output_type: none}
+    trials: &trials
+      - {set: {round_weights: 0.01, correct_bias: true}}
 
   - recipe: int4
     about: int4 weights in blocks, fitted to the data if there is any; otherwise as dynamic
@@ -11,7 +14,9 @@ recipes:
 
   - recipe: weight-only
     about: int8 weights, which the runtime expands for its float kernels
-    settings: {precision: w8, fold_constants: true, tidy: true}
+    settings: {precision: w8, fold_constants: true, tidy: true, equalize: 0.5}
+    judged_with: *judging
+    trials: *trials
 
   - recipe: float16
     about: float16 weights, which the runtime expands for its float kernels

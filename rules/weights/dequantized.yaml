@@ -1,6 +1,7 @@
 # The precisions w16, w8 and w4: narrow constants, which DEQUANTIZE expands for a float kernel.
 
 version: 2
+export: [stored_weights]
 
 functions:
   behind_dequantize(t, f): admit(DEQUANTIZE(QUANTIZE(t) as f))
