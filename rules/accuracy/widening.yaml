@@ -2,7 +2,7 @@
 # rules make such operators wide: float32 or int16. They start at an operator that magnifies small
 # values, and spread backwards to its sources and forwards to its followers.
 version: 2
-export: [wider]
+export: [wider, can_widen]
 enabled: widen
 
 settings:
@@ -11,14 +11,14 @@ settings:
     default: false
     scope: run
     about: >-
-      Widens normalizations, a front end up to its logarithm, input features of unlike sizes, and
-      the light operators around them.
+      Widens normalizations, a front end up to its logarithm, input features of unlike sizes, long
+      attention, and the light operators around them.
 
 marks:
   magnified:
     type: flag
     default: false
-    about: A normalization or a logarithm further on magnifies the rounding of its small values.
+    about: Its small values matter, because of a normalization, a softmax or a logarithm.
   feeds_logarithm:
     type: flag
     default: false

@@ -70,6 +70,12 @@ def median(values: Numbers) -> Numbers:
 
 
 @builtin
+def quantile(values: Numbers, share: float) -> float:
+    """The least element that has this share of the others at or below it."""
+    return float(np.quantile(array(values), share, method="higher"))
+
+
+@builtin
 def product(values: Numbers) -> Numbers:
     """The product of all elements."""
     return np.prod(array(values)).item() if values != () else 1

@@ -1,0 +1,37 @@
+# Most neurons of a feed-forward block fire only for a few inputs, so the samples leave many of them
+# nearly silent. Smoothing would give those a large gain, and they would clip when they do fire.
+version: 2
+enabled: [widen, equalize]
+
+settings:
+  loud_share:
+    type: number
+    above: 0
+    most: 1
+    default: 0.03
+    scope: operator
+    about: >-
+      The share of a wide activation's channels that smoothing takes as measured. It expects the
+      others to reach the quietest of those.
+
+rules:
+  - rule: expect_quiet_channels_to_fire
+    phase: widen
+    priority: special
+    match: y @ flat_below()
+    let: {floor: "quantile(y.peaks, 1 - loud_share)"}
+    when: y.widened and y.peaks != none and root.flat_above == none
+    set: {y.peaks: "max(y.peaks, floor)"}
+    examples:
+      - let: &block
+          logs: LOG(input([4, 4], 0.1, 1))
+          hidden: FULLY_CONNECTED(logs, random([4, 4]), [9.0, 0.0, 0.0, -9.0])
+        graph: FULLY_CONNECTED(GELU(hidden), random([2, 4]))
+        settings: &on {widen: true, equalize: 0.5, loud_share: 0.5}
+      - let: *block
+        graph:
+          - GELU(hidden)
+          - FULLY_CONNECTED(TANH(hidden), random([2, 4]))
+          - FULLY_CONNECTED(GELU(input([4, 4])), random([2, 4]))
+        settings: *on
+        fires: false
