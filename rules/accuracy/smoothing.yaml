@@ -1,5 +1,5 @@
-# Where an integer layer meets wide operators, no other layer can absorb a factor per channel. A
-# wide MUL can, and it costs little beside the layer.
+# Where a layer meets float or wide operators, no other layer can absorb a factor per channel. A
+# MUL can, and it costs little beside the layer.
 version: 2
 enabled: equalize
 
@@ -14,6 +14,11 @@ settings:
 
 functions:
   takes_smoothing(op, x): rounds_weights_only(op) and takes_gain(op, x) and op.w.grid == none
+
+  # The size of all the weights that meet each input channel, and so pass on its rounding error.
+  weight_norms(layers): sqrt(sum([squares_by_input(op) for op in layers], 0))
+  squares_by_input(op):
+    sum(op.w * op.w, [axis for axis in indices(op.w.rank) if axis != op.input_axis % op.w.rank])
 
   # `t` times a gain, through the constants of the operators that make it, or none.
   folded(t, gain):
@@ -38,7 +43,9 @@ rules:
       - is_absorbed or sum(readers.w.size) >= 128 * x.shape[-1]  # Else the MUL's time would show.
     let:
       readers: "[op for op in x.readers if takes_smoothing(op, x)]"
-      gain: equalizing_gains([x.peaks], [weight_peaks(op) for op in readers], equalize)
+      # A channel that the samples left quiet may not stay so, and its gain would swamp the rest.
+      expected: max(x.peaks, mean(x.peaks) / 4)
+      gain: equalizing_gains([expected], [weight_norms(readers)], equalize)
       is_absorbed: len(readers) == x.uses and folded(x, gain) != none
       smoothed: folded(x, gain) if is_absorbed else MUL(x, gain)
     set: {smoothed.gain: gain, readers.x: smoothed}
