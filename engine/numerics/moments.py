@@ -10,6 +10,7 @@ from .format import Array
 from .statistics import Accumulator, Probe, spread
 
 MAX_COLUMNS = 8192  # The moments of wider rows would take more than 256 MiB.
+_NEIGHBOURLY, _LEVEL = 0.8, 0.7  # A correlation, and a mean in standard deviations.
 
 
 class SecondMoments(NamedTuple):
@@ -120,6 +121,20 @@ class _Moments:
             return None
         mean = (first / self._count).astype(np.float32)
         return SecondMoments(self._count, mean, second / np.float32(self._count))
+
+
+def assumed(taps: int, channels: int, grouped: bool) -> SecondMoments:
+    """What `Moments` might find in an image's features, when there are none to measure.
+
+    Neighbouring pixels are much alike, and rectified channels are all positive.
+    """
+    width = 1 if grouped else channels
+    by_tap = _NEIGHBOURLY + (1 - _NEIGHBOURLY) * np.eye(taps, dtype=np.float32)
+    second = np.kron(by_tap, np.eye(width, dtype=np.float32)) + _LEVEL**2
+    mean = np.full(taps * width, _LEVEL, np.float32)
+    if grouped:
+        mean, second = np.tile(mean, (channels, 1)), np.tile(second, (channels, 1, 1))
+    return SecondMoments(0, mean, second)
 
 
 def _row_budget(width: int) -> int:

@@ -19,6 +19,11 @@ settings:
     about: >-
       The most weights to an output channel that `round_weights` takes on, as its cost grows with
       the cube of this and its gain hardly at all.
+  round_filters:
+    type: flag
+    default: false
+    scope: operator
+    about: Rounds small filters as `round_weights` does, but for inputs that are assumed.
   correct_bias:
     type: flag
     default: false
@@ -35,8 +40,10 @@ functions:
   is_roundable(op):
     (is_integer(op) or rounds_weights_only(op)) and op.precision.weight == int8
     and is_adjustable(op) and op.rows != none and is_free(op.x) and all_finite(op.w)
-  is_compensated(op): round_weights and op.w.size // op.w.shape[op.output_axis] <= longest_row
-  input_moments(op): moments(op.x, op.rows, op.input_axis == op.output_axis, not is_compensated(op))
+  row_length(op): op.w.size // op.w.shape[op.output_axis]
+  is_by_group(op): op.input_axis == op.output_axis
+  is_compensated(op): round_weights and row_length(op) <= longest_row
+  input_moments(op): moments(op.x, op.rows, is_by_group(op), not is_compensated(op))
   weight_format(w):
     - {when: w.grid != none, value: w.grid}
     - {when: precision == w8, value: stored_weights(w)}
@@ -68,6 +75,44 @@ rules:
           trained: FULLY_CONNECTED(input([2, 4]), DEQUANTIZE(levels))
         graph: [*dense, computed, trained]
         settings: {round_weights: 0.01, longest_row: 8}
+        fires: false
+
+  # A filter with few weights has too few errors for them to cancel by chance. Larger ones gain
+  # less, and would take longer than the rest of a run. It waits for `lower`, since trials are
+  # judged against the model as `ranges` leaves it.
+  - rule: round_for_assumed_inputs
+    phase: lower
+    priority: early + 1
+    enabled: round_filters
+    match: layer(w=w)
+    when:
+      - w.rank == 4 and is_roundable(root) and w.grid == none and row_length(root) <= 576
+      - not correct_bias  # The bias now makes up for the nearest integers.
+    let:
+      inputs: assumed_moments(w.shape[1] * w.shape[2], w.shape[3], is_by_group(root))
+      stored: round_compensating(w, root.output_axis, weight_format(w), inputs, 0, false)
+    set: {root.w: "marked(decode(stored), grid=stored.format)"}
+    examples:
+      - let: &image {x: "input([1, 3, 3, 2], 0, 1)"}
+        graph: &filters >-
+          CONV_2D(DEPTHWISE_CONV_2D(x, random([1, 3, 3, 2]), random([2]), stride_h=1, stride_w=1,
+                                    depth_multiplier=1),
+                  random([2, 2, 2, 2]), random([2]), stride_h=1, stride_w=1)
+        settings: &blind {round_filters: true, precision: w8}
+        data: false
+      - name: corrected
+        let: *image
+        graph: *filters
+        settings: {round_filters: true, precision: w8, correct_bias: true}
+        fires: false
+      - let:
+          x: input([1, 3, 3, 2])
+          trained: DEQUANTIZE(random([2, 1, 1, 2], dtype=format(int8, 0.01)))
+          filters: "[trained, input([2, 1, 1, 2]), random([2, 17, 17, 2])]"
+          convolved: "[CONV_2D(x, w, random([2]), stride_h=1, stride_w=1) for w in filters]"
+        graph: [*dense, "convolved[0]", "convolved[1]", "convolved[2]"]
+        settings: *blind
+        data: false
         fires: false
 
   # Inputs seldom average zero, so the weights' errors shift each channel by a constant.

@@ -13,7 +13,8 @@ settings:
     about: How strongly to even out channels where a layer meets wide operators, as for `equalize`.
 
 functions:
-  takes_smoothing(op, x): rounds_weights_only(op) and takes_gain(op, x) and op.w.grid == none
+  takes_smoothing(op, x):
+    rounds_weights_only(op) and is_free(x) and takes_gain(op, x) and op.w.grid == none
 
   # The size of all the weights that meet each input channel, and so pass on its rounding error.
   weight_norms(layers): sqrt(sum([squares_by_input(op) for op in layers], 0))
@@ -39,12 +40,14 @@ rules:
     priority: special + 2
     match: layer(x=x)
     when:
-      - x.peaks != none and not has_gain(x) and takes_smoothing(root, x)
+      - not has_gain(x) and takes_smoothing(root, x)
       - is_absorbed or sum(readers.w.size) >= 128 * x.shape[-1]  # Else the MUL's time would show.
+    observe: {seen: channels(x)}
     let:
       readers: "[op for op in x.readers if takes_smoothing(op, x)]"
+      sizes: max(seen.max, -seen.min)
       # A channel that the samples left quiet may not stay so, and its gain would swamp the rest.
-      expected: max(x.peaks, mean(x.peaks) / 4)
+      expected: max(sizes, mean(sizes) / 4)
       gain: equalizing_gains([expected], [weight_norms(readers)], equalize)
       is_absorbed: len(readers) == x.uses and folded(x, gain) != none
       smoothed: folded(x, gain) if is_absorbed else MUL(x, gain)
@@ -58,8 +61,8 @@ rules:
         graph: FULLY_CONNECTED(ADD(MUL(x, big), random([4])), random([2, 4]))
         settings: *dynamic
       - let:
-          x: input([4, 4])
-          narrow: FULLY_CONNECTED(TANH(x), random([2, 4]))
+          x: TANH(input([4, 4]))
+          narrow: FULLY_CONNECTED(x, random([2, 4]))
           trained: FULLY_CONNECTED(x, DEQUANTIZE(random([128, 4], dtype=format(int8, 0.01))))
           computed: FULLY_CONNECTED(x, input([128, 4]))
           equalized: FULLY_CONNECTED(narrow, random([128, 2]))

@@ -3,7 +3,9 @@ version: 2
 recipes:
   - recipe: dynamic
     about: int8 weights; activations are quantized as the model runs
-    settings: {precision: afw8, fold_constants: true, tidy: true, fast_path: true, equalize: 0.5}
+    settings:
+      {precision: afw8, fold_constants: true, tidy: true, fast_path: true, equalize: 0.5,
+       round_filters: true}
     judged_with: &judging {judging: true, output_type: none}
     trials: &trials
       - {set: {round_weights: 0.01, correct_bias: true}}
@@ -14,7 +16,7 @@ recipes:
 
   - recipe: weight-only
     about: int8 weights, which the runtime expands for its float kernels
-    settings: {precision: w8, fold_constants: true, tidy: true, equalize: 0.5}
+    settings: {precision: w8, fold_constants: true, tidy: true, equalize: 0.5, round_filters: true}
     judged_with: *judging
     trials: *trials
 

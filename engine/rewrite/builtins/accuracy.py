@@ -11,7 +11,7 @@ from ...numerics.codec import dequantize, quantize
 from ...numerics.dtypes import bits, limits
 from ...numerics.format import Array, Format, Range
 from ...numerics.histogram import Bins
-from ...numerics.moments import SecondMoments
+from ...numerics.moments import SecondMoments, assumed
 from ..values import Value, array, items, tensor
 from .annotations import DType, Numbers
 from .registry import builtin
@@ -61,6 +61,12 @@ def round_compensating(
     stored = np.moveaxis(integers.reshape(np.moveaxis(array(weights), axis, 0).shape), 0, axis)
     data = constant.literal(stored, format.dtype)
     return Tensor(weights.name, format.dtype, weights.shape, format, data, has_rank=True)
+
+
+@builtin
+def assumed_moments(taps: int, channels: int, grouped: bool) -> SecondMoments:
+    """Stands in for the `moments` of a filter's patches, when there is no data."""
+    return assumed(taps, channels, grouped)
 
 
 @builtin
