@@ -114,7 +114,7 @@ rules:
     priority: special
     match: y @ layer(w=w)
     when:
-      - w.rank == 4 and y.peaks == none and y.gain == none and not is_integer(root)
+      - w.rank == 4 and y.peaks == none and not has_gain(y) and not is_integer(root)
       - helps_weights(region) and all([can_rescale(t) for t in region])
     let:
       region: connected(y, "commutes_with_scale")
@@ -129,11 +129,27 @@ rules:
         graph: &mixed FULLY_CONNECTED(hidden, random([2, 4]) * [1, 10, 1, 0.1])
         recipe: weight-only
         data: false
+      - name: added
+        let: *filters
+        graph: >-
+          FULLY_CONNECTED(ADD(hidden, CONV_2D(x, random([4, 1, 1, 4]), random([4]), stride_h=1,
+                                              stride_w=1)), random([2, 4]))
+        recipe: weight-only
+        data: false
       - {name: measured, let: *filters, graph: *mixed, recipe: weight-only, fires: false}
       - name: trained
         let: *filters
         graph: FULLY_CONNECTED(hidden, DEQUANTIZE(random([2, 4], dtype=format(int8, 0.01))))
         recipe: weight-only
+        data: false
+        fires: false
+      - name: integer
+        let:
+          x: ranged(input([1, 2, 2, 2]), -1, 1)
+          hidden: >-
+            ranged(CONV_2D(x, random([2, 1, 1, 2]), random([2]), stride_h=1, stride_w=1), -3, 3)
+        graph: ranged(FULLY_CONNECTED(hidden, random([2, 2])), -4, 4)
+        settings: *on
         data: false
         fires: false
       - name: unsuited
