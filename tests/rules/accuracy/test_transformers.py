@@ -1,4 +1,4 @@
-"""The two faults of transformers at fixed scales, each with its cure and without."""
+"""The faults of transformers at fixed scales, on small models that have one each."""
 
 import numpy as np
 import pytest
@@ -58,3 +58,18 @@ def test_neurons_that_the_samples_hardly_wake():
     )
     assert not float_layers(cured)
     assert sqnr(built.content, cured, evaluation) > sqnr(built.content, trusting, evaluation) + 6
+
+
+def test_a_huge_token_before_an_int16_normalization():
+    built = example(
+        dense("MUL(SUB(x, centre), RSQRT(ADD(variance, 1e-12)))", 8, 64),
+        x="input([8, 64])",
+        centre="MEAN(x, [1], keep_dims=true)",
+        variance="MEAN(SQUARED_DIFFERENCE(x, centre), [1], keep_dims=true)",
+    )
+    calibration, evaluation = drawn(1, 16, 8, 64), drawn(2, 8, 8, 64)
+    for samples in calibration, evaluation:
+        samples["x"][:, 0, 0] = 300
+    cured = quantized(built.content, calibration, "int8", allow_float=False, **CHOSEN).model
+    assert result_types(cured, "RSQRT") == ["int16"]
+    assert sqnr(built.content, cured, evaluation) > 25
