@@ -179,6 +179,7 @@ ops:
     properties:
       weighted: true
       output_axis: -2 if root.adj_y else -1
+      products: y.size * a.shape[-2 if root.adj_x else -1]
       int8_obstacle:
         - when: not (has_one_batch_axis(a) and has_one_batch_axis(b))
           value: '"its hybrid kernel misreads two batch axes"'

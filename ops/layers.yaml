@@ -80,6 +80,7 @@ ops:
       output_axis: 0
       input_axis: 3 if x.shape[-1] == w.shape[-1] else none
       rows: sliding(w) if x.shape[-1] == w.shape[-1] else none
+      products: y.size * product(w.shape[1:])
       needs_bias: true
       fuses_activation: true
       weighted: true
@@ -130,6 +131,7 @@ ops:
       output_axis: 3
       input_axis: 3 if x.shape[-1] == w.shape[-1] else none
       rows: sliding(w) if x.shape[-1] == w.shape[-1] else none
+      products: y.size * product(w.shape[:3])
       needs_bias: true
       fuses_activation: true
       weighted: true
@@ -174,6 +176,7 @@ ops:
       output_axis: 0
       input_axis: 1 if x.rank > 0 and x.shape[-1] == w.shape[-1] else none
       rows: w.shape[-1]
+      products: y.size * w.shape[-1]
       needs_bias: precision == a16w8
       fuses_activation: true
       weighted: true
@@ -224,6 +227,7 @@ ops:
       layer: true
       output_axis: 0
       input_axis: 3
+      products: x.size * product(w.shape[:3])
       needs_bias: precision == a16w8
       weighted: true
       int8_obstacle: none if runs_on([2, 17, 0]) else "int8 weights need runtime 2.17 here"

@@ -70,6 +70,10 @@ properties:
     about: >-
       The part of `x` that one output channel's weights multiply, as a `window` or as a number of
       values.
+  products:
+    type: number
+    default: 0
+    about: How many multiplications it adds up in one run.
   needs_bias:
     type: flag
     default: false

@@ -3,8 +3,8 @@
 version: 2
 
 functions:
-  is_plain_slice(begin, end, strides): >-
-    all([is_int32_constant(t) and t.size == root.x.rank for t in [begin, end, strides]])
+  is_plain_slice(x, begin, end, strides): >-
+    all([is_int32_constant(t) and t.size == x.rank for t in [begin, end, strides]])
     and all(strides.values == 1)
     and max(root.ellipsis_mask, root.new_axis_mask, root.shrink_axis_mask) == 0
 
@@ -79,5 +79,5 @@ ops:
       commutes_with_scale: >-
         channelwise([x, y]) if strides.const and all(strides > 0) and root.new_axis_mask == 0
         and root.ellipsis_mask == 0 and root.shrink_axis_mask < 2 ** (x.rank - 1) else []
-      xnnpack: delegated([float, a8w8], is_plain_slice(begin, end, strides))
+      xnnpack: delegated([float, a8w8], is_plain_slice(x, begin, end, strides))
     examples: STRIDED_SLICE(input([4, 6]), [0, 1], [4, 6], [1, 2]) like [4, 3]

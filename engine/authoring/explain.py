@@ -6,7 +6,6 @@ from typing import Any
 
 from ..errors import RequestError
 from ..ir.graph import CONVERSIONS, PORTS
-from ..ir.model import Model
 from ..ir.names import short_name
 from ..language.phases import Phase
 from ..language.printer import unparse
@@ -15,7 +14,7 @@ from ..pipeline.delivery import float_refusal
 from ..pipeline.departures import departures, precision_of
 from ..pipeline.job import Job, open_job
 from ..pipeline.request import JobRequest, takes
-from ..pipeline.trials import choose
+from ..pipeline.trials import Choice, choose
 from ..rewrite.builtins.lists import glob
 from ..rewrite.compiling.expressions import compile_code
 from ..rewrite.frame import Context, Frame
@@ -66,7 +65,7 @@ def _explained(job: Job, trace: Trace, name: str | None) -> Explanation:
     trace.follow(job.model)
     choice = choose(job, trace)
     techniques, outcome = choice.settings, choice.outcome
-    stories = _stories(job, trace, outcome.model)
+    stories = _stories(job, trace, choice)
     notes = [*job.notes, *_switched_off(job, name, techniques)]
     warnings = [*job.warnings, *outcome.warnings]
     if refusal := float_refusal(outcome.model, configuration):
@@ -81,8 +80,9 @@ def _explained(job: Job, trace: Trace, name: str | None) -> Explanation:
     )
 
 
-def _stories(job: Job, trace: Trace, result: Model) -> list[OperatorStory]:
-    reasons = {each.name: each.reason for each in departures(result, job.configuration)}
+def _stories(job: Job, trace: Trace, choice: Choice) -> list[OperatorStory]:
+    result, chosen = choice.outcome.model, job.configuration.after(choice.settings)
+    reasons = {each.name: each.reason for each in departures(result, chosen)}
     precisions = {
         trace.subject(op): (precision_of(op), reasons.get(op.name))
         for graph in result.graphs

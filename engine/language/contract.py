@@ -38,6 +38,8 @@ CAST_TO = _term("functions", "cast", "t, f")
 RESTORE = _term("functions", "restore", "t")
 ADMIT = _term("functions", "admit", "results")
 
+ESTIMATED_TIME = _term("functions", "estimated_time", "op")  # Trials weigh speed by its sum.
+
 # Flags set these.
 RUNTIME = _term("settings", "runtime", "list or none")
 INPUT_TYPE = _term("settings", "input_type", "type or none")

@@ -151,8 +151,20 @@ class Trial(Spec):
     """Settings that are kept only if they help on samples that were set aside."""
 
     set: Bindings = Field(min_length=1, description="The values to try.")
-    when: Guards = Field([], description="Conditions on the settings kept so far.")
+    when: Guards = Field([], description="Conditions for trying them.")
     gain: float = Field(0, description="The least gain that is worth the change, in dB.")
+    keep_if: Guards = Field([], description="Further conditions for keeping them.")
+    scored: bool = Field(True, description="False keeps them on `when` alone, with no score.")
+
+
+# The names that a trial's conditions may read, beside the settings kept so far.
+TRIAL_FIGURES = {
+    "megabytes": "The size of the original",
+    "sqnr": "Of the best model so far, at its worst output, in dB",
+    "speedup": "Of that model over the float one, by the rules' estimate",
+    "new_speedup": "The same for the model on trial",
+    "gained": "How many dB better that one is",
+}
 
 
 class Recipe(Spec):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from ..errors import RequestError
@@ -32,6 +32,10 @@ class Configuration:
     is_second_choice: bool = False  # The default recipe would be another, given ranges.
     kernels: Kernels | None = None  # For shapes and folding. Without them, rules do without.
     edits: Counter[str] = field(default_factory=Counter)  # The rules that fired in the edit step.
+
+    def after(self, changes: Settings) -> "Configuration":
+        """With the settings that trials chose."""
+        return replace(self, settings=self.settings | changes)
 
     def context(self, model: Model, settings: Settings | None = None) -> ProgramContext:
         settings = self.settings if settings is None else settings

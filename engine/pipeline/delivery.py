@@ -80,7 +80,7 @@ def deliver(
         bytes_before=job.size,
         bytes_after=size,
         operators=count_precisions(model),
-        departures=departures(model, configuration),
+        departures=departures(model, configuration.after(choice.settings)),
         sqnr=score.sqnr if score and score.by_output else None,
         sqnr_by_output={each.name: each.sqnr for each in score.by_output} if score else {},
         sqnr_samples=score.samples if score else 0,

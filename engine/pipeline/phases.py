@@ -9,11 +9,13 @@ from dataclasses import dataclass, field
 from ..errors import RequestError
 from ..ir.model import Model
 from ..ir.verify import verify
+from ..language.contract import INPUT_TYPE, OUTPUT_TYPE, PRECISION
 from ..language.phases import Phase
 from ..numerics.statistics import Extent
 from ..rewrite.applying.driver import Driver, Observer
 from ..rewrite.applying.naming import settle_names
 from ..rewrite.applying.releases import stamp_runtime_version
+from ..rewrite.catalogue import is_integer
 from .configuration import Configuration, Settings
 from .measuring import Measurer, Requests, activations, adopt_ranges, missing
 
@@ -101,12 +103,21 @@ class Pipeline:
         requests = missing(driver.plan())
         group = next((group[group.index(phase) :] for group in _GROUPS if phase in group), ())
         starts_group = any(phase is each[0] for each in _GROUPS)
-        if starts_group and self._configuration.recipe.needs_ranges:
+        if starts_group and self._needs_ranges(model, settings):
             requests += missing((tensor, Extent()) for tensor in activations(model))
         if requests:
             self._measurer.take(model, [*requests, *self._ahead(model, group, settings)])
         if starts_group:
             adopt_ranges(model)
+
+    def _needs_ranges(self, model: Model, settings: Settings) -> bool:
+        """Not where a trial has left no operator, and no port, with integer activations."""
+        operators = (operator for graph in model.graphs for operator in graph.operators)
+        precisions = (each.settings.get(PRECISION) or settings[PRECISION] for each in operators)
+        has_ports = settings.get(INPUT_TYPE) or settings.get(OUTPUT_TYPE)
+        was_integer = is_integer(self._configuration.settings[PRECISION])
+        is_wanted = has_ports or not was_integer or any(map(is_integer, precisions))
+        return bool(self._configuration.recipe.needs_ranges and is_wanted)
 
     def _ahead(self, model: Model, phases: tuple[Phase, ...], settings: Settings) -> Requests:
         context = self._configuration.context(model, settings | (self._foresight or {}))

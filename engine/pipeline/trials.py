@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..data.samples import Samples
-from ..language.phases import Phase
-from ..language.schema import Trial
+from ..language.code import Code
+from ..language.contract import PRECISION
+from ..language.schema import TRIAL_FIGURES, Trial
 from ..rewrite.applying.driver import Observer
-from ..rewrite.values import truth
+from ..rewrite.compiling.expressions import compile_condition
+from ..rewrite.frame import Frame, Scope
 from ..runtime.scoring import Score
+from .candidates import Candidate, Jury
 from .configuration import Configuration, Settings
 from .job import Job
-from .judging import Judge, merit
+from .judging import merit
 from .measuring import Measurer
 from .phases import Outcome, Pipeline
 from .rewrite_check import adopt_intended
@@ -53,6 +56,7 @@ class Search:
             fit, self._held_out = job.samples.split()
             self.measurer = Measurer(job.runner, fit, self._held_out)
             foresight = {name: value for name, value in values if value is not False}
+            foresight.pop(PRECISION, None)  # Another precision needs other measurements.
         elif job.samples:
             self.measurer = Measurer(job.runner, job.samples)
         self.pipeline = Pipeline(job.configuration, job.model, self.measurer, foresight)
@@ -62,45 +66,43 @@ class Search:
         return bool(self._held_out and self._trials)
 
     def best(self) -> Choice:
-        configuration, trials = self._configuration, self._trials
         if not self.has_alternatives:
             return Choice({}, self.pipeline.run())
         assert self._held_out
         count = min(max(_JUDGED_BYTES // self._job.size, _LEAST_JUDGED), _MOST_JUDGED)
-        judge, for_judging = self._judge(self._held_out.take(count))
+        jury = Jury(self._job, self.pipeline, self._held_out.take(count))
+        usual = self._configuration.settings
+        best = Candidate(jury, {}, "Scoring")
+        for trial, changes in self._trials:
+            if any((usual | best.changes)[name] != value for name, value in changes.items()):
+                rival = Candidate(jury, best.changes | changes, f"Trying {', '.join(changes)}")
+                best = rival if self._wins(trial, rival, best) else best
+        kept = {name: value for name, value in best.changes.items() if value != usual[name]}
+        return Choice(kept, best.outcome, best.known_output_score)
 
-        def scored(changes: Settings, label: str) -> Score | None:
-            return judge.score(self.pipeline.run(changes | for_judging).model, label)
-
-        kept: Settings = {}
-        best = scored(kept, "Scoring")
-        for trial, changes in trials:
-            present = configuration.settings | kept
-            is_new = any(present[name] != value for name, value in changes.items())
-            conditions = (configuration.program.constant(code, present) for code in trial.when)
-            if is_new and all(map(truth, conditions)):
-                score = scored(kept | changes, f"Trying {', '.join(changes)}")
-                if score is not best and merit(score) > merit(best) + trial.gain:
-                    kept, best = kept | changes, score
-        kept = {name: v for name, v in kept.items() if v != configuration.settings[name]}
-        return Choice(kept, self.pipeline.run(kept), None if for_judging else best)
-
-    def _judge(self, samples: Samples) -> tuple[Judge, Settings]:
-        """A judge, and the settings for the copies that it scores, if those make a difference."""
-        configuration = self._configuration
-        recipe, constant = configuration.recipe, configuration.program.constant
-        for_judging: Settings = {name: constant(code) for name, code in recipe.judged_with.items()}
-        # A technique that the user has switched on must not round the reference's weights.
-        declared = configuration.program.rules.settings
-        fixed = {name for trial in recipe.trials for name in trial.set} & configuration.pinned
-        exact: Settings = {
-            name: constant(declared[name].default) for name in fixed & declared.keys()
+    def _wins(self, trial: Trial, rival: Candidate, best: Candidate) -> bool:
+        program, settings = self._configuration.program, self._configuration.settings | best.changes
+        frame = Frame(self._configuration.context(self._job.model, settings))
+        figures: Scope = {
+            "sqnr": lambda _: best.sqnr,
+            "megabytes": lambda _: self._job.size / 1e6,
+            "speedup": lambda _: best.speedup if trial.scored else best.sketched_speedup,
+            "new_speedup": lambda _: rival.speedup if trial.scored else rival.sketched_speedup,
+            "gained": lambda _: rival.sqnr - best.sqnr,
         }
-        usual = self.pipeline.run(exact, Phase.RANGES)
-        changed = self.pipeline.run(exact | for_judging, Phase.RANGES)
-        if changed.fired == usual.fired:
-            return self._job.judge(samples), {}
-        return self._job.judge(samples, changed.model), for_judging
+        scope = {name: figures[name] for name in TRIAL_FIGURES.keys() - program.setting_names}
+
+        def hold(conditions: list[Code]) -> bool:
+            return all(compile_condition(program, code, scope)(frame) for code in conditions)
+
+        if not trial.scored:
+            return hold(trial.when)
+        if not hold(trial.when):
+            return False
+        # The copies that `judged_with` makes are alike only at one precision.
+        is_alike = rival.changes.get(PRECISION) == best.changes.get(PRECISION)
+        new, old = (each.score if is_alike else each.output_score for each in (rival, best))
+        return new is not old and merit(new) > merit(old) + trial.gain and hold(trial.keep_if)
 
 
 def _trials(configuration: Configuration) -> Iterator[tuple[Trial, Settings]]:

@@ -35,7 +35,9 @@ functions:
     - value: op.precision
 
   # A precision that another rule chose is left alone.
-  can_widen(op): (op.precision == a8w8 and not op.has_own_precision) or op.outputs[0].widened
+  can_widen(op):
+    (op.precision == a8w8 and not op.has_own_precision)
+    or op.outputs[0].widened or op.outputs[0].chosen_for_speed
 
   # It does little arithmetic, so width costs little time.
   is_light(op): op.elementwise or op.reduces or (op.moves and not op.weighted)

@@ -19,19 +19,23 @@ recipes:
       headroom: 2
     judged_with: &judging {judging: true, output_type: none}
     trials:
+      # A large model that is as fast without fixed scales is spared the search for good ones.
+      - set: {precision: afw8, equalize: 0.5, widen: false}
+        when: [may_scale_at_run_time(), megabytes > 8, new_speedup >= 0.95 * speedup]
+        scored: false
       # Wide operators are slower, so they stay only if they gain 1.5 dB.
-      - {set: {widen: false}, gain: -1.5}
+      - {set: {widen: false}, when: &fixed precision != afw8, gain: -1.5}
       - {set: {equalize: 0.5}}
       # Widening may pay off only with smoothing, which needs both settings.
-      - {set: {widen: true, equalize: 0.5}, when: not widen, gain: 1.5}
+      - {set: {widen: true, equalize: 0.5}, when: [*fixed, not widen], gain: 1.5}
       - &rounding {set: {round_weights: 0.01, correct_bias: true}}
-      - {set: {clip: 8}}
-      - {set: {clip: 1}}
+      - {set: {clip: 8}, when: *fixed}
+      - {set: {clip: 1}, when: *fixed}
       - {set: {clip: 0.125}, when: clip == 1}
       # Clipping lowers the activations' error, which may have hidden the gain from rounding.
-      - *rounding
+      - {<<: *rounding, when: clip}
       - &bias {set: {correct_bias: true}}
-      # Last, try plain ranges from minimum to maximum, so that the result never scores below them.
+      # Try plain ranges from minimum to maximum, so that the result never scores below them.
       - set:
           fuse: false
           share_ranges: false
@@ -40,6 +44,14 @@ recipes:
           round_weights: false
           correct_bias: false
           clip: false
+        when: *fixed
+      # Scales at run time are taken where they cost no speed, or where they are needed.
+      - set: {precision: afw8, equalize: 0.5, round_weights: 0.01, correct_bias: true, widen: false,
+              clip: false}
+        when:
+          - precision == a8w8 and may_scale_at_run_time()
+          - new_speedup > speedup or (new_speedup > 1 and sqnr < 30)
+        keep_if: new_speedup > speedup or gained >= 6
 
   - recipe: int16x8
     about: int16 activations and int8 weights

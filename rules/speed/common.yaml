@@ -1,6 +1,6 @@
 # What the rules for speed share. docs/fast-results.md says how they choose.
 version: 2
-export: [may_scale_at_run_time]
+export: [is_undecided, may_leave_float, may_scale_at_run_time, without_fixed_scales]
 
 settings:
   run_time_scales:
@@ -8,14 +8,28 @@ settings:
     default: false
     scope: run
     about: A layer may quantize its input as it runs. On when no recipe is named.
-  run_time_scales_everywhere:
+
+marks:
+  chosen_for_speed:
     type: flag
     default: false
-    scope: run
-    about: No activation has a fixed scale. A trial switches this on where it pays.
+    about: Its producer left int8 only to be faster, so a rule for accuracy may choose again.
 
 functions:
   # Whoever forbids float, or asks for integer inputs or outputs, has integer hardware.
-  may_scale_at_run_time():
-    run_time_scales and has_xnnpack and prefers_float()
+  may_leave_float():
+    seeks_speed() and prefers_float()
     and input_type in [none, float32] and output_type in [none, float32]
+  may_scale_at_run_time(): run_time_scales and may_leave_float()
+
+  # It is bound for int8, and neither a rule nor training has said that it must be.
+  is_undecided(op): op.precision == a8w8 and not op.has_own_precision and is_free(op.outputs[0])
+
+  # The faster of the two ways to run a layer with int8 weights on float activations.
+  without_fixed_scales(op):
+    - when:
+        - supports(op, afw8) and op.int8_obstacle == none and xnnpack_takes(op, afw8)
+        # Processors without dot products pay the same and gain less, so the margin is wide.
+        - time_at(op, afw8) < 0.7 * time_at(op, float)
+      value: afw8
+    - value: w8

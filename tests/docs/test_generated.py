@@ -12,7 +12,7 @@ from qrewrite.authoring.examples.tensor_functions import Leaves
 from qrewrite.authoring.json_schema import rule_file_schema
 from qrewrite.language.declarations import Declaration
 from qrewrite.language.priorities import BANDS
-from qrewrite.language.schema import Entry, Example, Rule, RuleFile
+from qrewrite.language.schema import TRIAL_FIGURES, Entry, Example, Rule, RuleFile
 from qrewrite.pipeline.configuration import configure
 from qrewrite.rewrite.builtins import BUILTINS
 from qrewrite.rewrite.builtins.registry import Builtin
@@ -116,6 +116,12 @@ def bands():
     return table(["Band", "Number", "For"], *rows)
 
 
+def trial_figures():
+    return table(
+        ["Name", "Meaning"], *([f"`{name}`", text] for name, text in TRIAL_FIGURES.items())
+    )
+
+
 def new_entry():
     [text] = re.findall(
         r"  - op: y @ ELU.*\n(?:    .*\n)+", (ROOT / "ops/activations.yaml").read_text()
@@ -135,6 +141,7 @@ PARTS = [
     ("docs/settings.md", "properties", lambda: declared("properties")),
     ("docs/builtins.md", "builtins", builtins),
     ("docs/rule-language.md", "bands", bands),
+    ("docs/rule-language.md", "trial figures", trial_figures),
     ("docs/rule-language.md", "declaration keys", lambda: keys(Declaration)),
     ("docs/rule-language.md", "leaves", leaves),
     ("docs/rule-language.md", "file keys", lambda: keys(RuleFile)),

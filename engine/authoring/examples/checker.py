@@ -190,7 +190,8 @@ class _Run:
         self, entry: Entry, configuration: Configuration, precision: str, result: Model
     ) -> None:
         """A user's entry may be silent on XNNPACK, but a built-in one's silence is a claim."""
-        if self._example.runs and (XNNPACK in entry.properties or self._case.is_installed):
+        own = [name for name in entry.properties if not name.position.file.installed]
+        if self._example.runs and (XNNPACK in own or self._case.is_installed):
             settings, target = configuration.settings, configuration.target
             context = Context(self._program, self._model, settings, target)
             operator = self._subjects(self._model)[0]

@@ -11,6 +11,7 @@ from ...errors import RequestError
 from ...language.contract import PRECISION, TUNED_FLOAT, TUNED_INT16
 from ...language.loader import BUILTIN
 from ...rewrite.catalogue import is_integer
+from ...rewrite.checking.loading import load_program
 from ...runtime.runner import Runner
 from ..apply import ApplyRequest
 from ..configuration import Settings
@@ -45,7 +46,9 @@ def tune(request: TuneRequest) -> Summary:
     goal, saved = request.min_sqnr, Path(request.save_rules) if request.save_rules else None
     with Runner(request.progress) as runner:
         runner.start()
-        job = open_job(runner, request)
+        program = load_program(request.rules)
+        program.rules.default_settings = {}  # As in the saved file, which names its recipe.
+        job = open_job(runner, request, program)
         samples, path = _samples(job, goal), destination(job, request.output)
         if saved:
             _check_rule_file(saved, job, path)

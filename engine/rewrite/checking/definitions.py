@@ -9,7 +9,7 @@ from ...language import syntax as s
 from ...language.code import Code
 from ...language.contract import LEAST_VERSION
 from ...language.modules import Function
-from ...language.schema import Case, Entry, Recipe, Rule, Target
+from ...language.schema import TRIAL_FIGURES, Case, Entry, Recipe, Rule, Target
 from ...language.source import MistakeError, MistakesError, Text
 from ..compiling.program import Program
 from ..conformance import conformed
@@ -201,7 +201,10 @@ def _fact(wanted: Kind, what: str, inference: Inference, code: Code) -> Kind:
 
 
 def _recipe(recipe: Recipe, inference: Inference) -> None:
-    _conditions(inference, (code for trial in recipe.trials for code in trial.when))
+    inner = inference.nested()
+    figures = TRIAL_FIGURES.keys() - inference.program.setting_names
+    inner.scope |= dict.fromkeys(figures, lambda: k.NUMBER)
+    _conditions(inner, (code for trial in recipe.trials for code in (*trial.when, *trial.keep_if)))
 
 
 def _target(target: Target, inference: Inference) -> None:

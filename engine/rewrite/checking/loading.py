@@ -14,11 +14,11 @@ from ...language.declarations import Declaration
 from ...language.loader import BUILTIN, load
 from ...language.modules import Function
 from ...language.ruleset import RuleSet, signature
-from ...language.schema import ANY_PRECISION, Entry, Recipe, Rule, Target
+from ...language.schema import ANY_PRECISION, TRIAL_FIGURES, Entry, Recipe, Rule, Target
 from ...language.source import MistakeError, MistakesError, Text, UnknownNameError
 from ...language.spec import Bindings
 from ..catalogue import defaults_of
-from ..compiling.expressions import compile_code
+from ..compiling.expressions import compile_code, variable
 from ..compiling.functions import CompiledFunction
 from ..compiling.operator_checks import check_kind
 from ..compiling.program import Program, release_number
@@ -235,8 +235,9 @@ def _recipe_tests(program: Program, recipe: Recipe) -> Iterator[Test]:
     for settings in (recipe.settings, *(each.set for each in recipe.trials)):
         yield from _setting_tests(program, settings)
     yield from _setting_tests(program, recipe.judged_with, from_rules=True)
-    conditions = (code for trial in recipe.trials for code in trial.when)
-    yield from (partial(compile_code, program, code, {}) for code in conditions)
+    conditions = (code for trial in recipe.trials for code in (*trial.when, *trial.keep_if))
+    figures = {name: variable(name) for name in TRIAL_FIGURES}
+    yield from (partial(compile_code, program, code, figures) for code in conditions)
 
 
 def _target_tests(program: Program, target: Target) -> Iterator[Test]:
