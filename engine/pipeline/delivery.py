@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from ..data.samples import Samples
 from ..errors import ModelError, RequestError
 from ..ir.model import Model
 from ..ir.names import short_name
@@ -12,6 +13,7 @@ from ..language.contract import ALLOW_FLOAT, PRECISION
 from ..rewrite.catalogue import is_integer
 from ..rewrite.values import show
 from ..runtime.speed import Timing, time_both
+from ..runtime.staging import bytes_per_sample
 from ..runtime.verification import Verdict, check_runs
 from ..tflite.writer import write
 from .computation import computation_of
@@ -30,6 +32,7 @@ from .wording import counted
 
 _LISTED = 10
 _SAMPLES_TO_VERIFY = 2
+_COSTLY_BYTES = 256 << 20  # Without XNNPACK, a run that touches more takes many seconds.
 _RUN_ONCE_BYTES = 32 << 20  # Without XNNPACK, one run of a larger model can take minutes.
 
 
@@ -134,7 +137,7 @@ def float_refusal(model: Model, configuration: Configuration) -> str | None:
 
 def _verify(job: Job, path: Path, model: Model) -> list[str]:
     """The engines that ran it. One that cannot run the original either proves nothing."""
-    samples, passed = job.samples and job.samples.take(_SAMPLES_TO_VERIFY), list[str]()
+    samples, passed = _to_verify(job), list[str]()
     refusals: list[Verdict] = []
     for engine in job.configuration.target.verify:
         load_only = "xnnpack" in passed and path.stat().st_size > _RUN_ONCE_BYTES
@@ -164,6 +167,13 @@ def _verify(job: Job, path: Path, model: Model) -> list[str]:
             "convert it again, or give --no-verify if it runs on your own runtime"
         )
     return passed
+
+
+def _to_verify(job: Job) -> Samples | None:
+    if not job.samples:
+        return None
+    is_costly = bytes_per_sample(job.model, job.samples) > _COSTLY_BYTES
+    return job.samples.take(1 if is_costly else _SAMPLES_TO_VERIFY)
 
 
 def _accuracy(

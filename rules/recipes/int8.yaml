@@ -19,9 +19,9 @@ recipes:
       headroom: 2
     judged_with: &judging {judging: true, output_type: none}
     trials:
-      # A large model that is as fast without fixed scales is spared the search for good ones.
+      # A large model that is about as fast without fixed scales is spared the search for good ones.
       - set: {precision: afw8, equalize: 0.5, widen: false}
-        when: [may_scale_at_run_time(), megabytes > 8, new_speedup >= 0.95 * speedup]
+        when: [may_scale_at_run_time(), megabytes > 8, new_speedup >= 0.9 * speedup]
         scored: false
       # Wide operators are slower, so they stay only if they gain 1.5 dB.
       - {set: {widen: false}, when: &fixed precision != afw8, gain: -1.5}
