@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ..data.interface import entries
 from ..errors import ModelError
+from ..ir.graph import CONVERSIONS
 from ..ir.model import Model
 from ..ir.names import short_name
 from ..language.contract import (
@@ -39,14 +40,14 @@ def is_for_xnnpack(job: Job) -> bool:
 def if_slower(job: Job, model: Model, timing: Timing) -> Iterator[str]:
     if timing.speedup >= _SLOWER or timing.ms_after < _TRIFLING_MS or _is_expanded(job):
         return
-    cause, declined = "", Counter(timing.delegation.declined.values())
-    if declined:
+    cause, step = "", _to_be_faster(job, model)
+    if declined := Counter(timing.delegation.declined.values()):
         cause = f" XNNPACK declines {tally(declined)}."
-    elif conversions := _modes(model)[Mode.CONVERSION]:
-        cause = f" It has {counted(conversions, 'conversion')}, and too little work between them."
+    elif _computes_in_integers(model) and not _stays_float(job):
+        cause, step = _on_the_fast_path(model), _to_avoid_integers(job)
     yield (
         f"the result is slower: it takes {1 / timing.speedup:.1f} times as long as the original "
-        f"on this CPU.{cause} {_to_be_faster(job, model)}"
+        f"on this CPU.{cause} {step}"
     )
 
 
@@ -87,6 +88,26 @@ def poor_result(job: Job, model: Model, score: Score) -> str:
         f"{verdict}. {blame}{first} `qrewrite tune RULES MODEL --data DATA --min-sqnr 30`, "
         f"or {_COMPARE}"
     )
+
+
+def _on_the_fast_path(model: Model) -> str:
+    """Why integer arithmetic can lose to float although XNNPACK takes every operator."""
+    cause = " XNNPACK takes all of it, so this CPU may lack int8 dot products"
+    operators = (op for graph in model.graphs for op in graph.operators)
+    # Weights convert only once, and any integer model pays for its inputs and outputs.
+    conversions = sum(
+        op.kind in CONVERSIONS and not any(each.data for each in op.tensors()) for op in operators
+    )
+    if conversions > sum(len(graph.inputs) + len(graph.outputs) for graph in model.graphs):
+        return f"{cause}, or lose the gain in {conversions} conversions."
+    return f"{cause}."
+
+
+def _to_avoid_integers(job: Job) -> str:
+    step = "--recipe weight-only, which runs on the float kernels"
+    if flags := [flag for flag in _integer_flags(job) if flag != "--recipe"]:
+        return f"Unless it is for integer hardware, drop {' and '.join(flags)} and try {step}"
+    return f"Time it on your device, or try {step}"
 
 
 def _to_be_faster(job: Job, model: Model) -> str:
@@ -142,6 +163,13 @@ def _is_expanded(job: Job) -> bool:
 
 def _was_compressed(job: Job) -> bool:
     return bool(_modes(job.model).keys() & {Mode.COMPRESSED_WEIGHTS, Mode.QUANTIZED})
+
+
+def _computes_in_integers(model: Model) -> bool:
+    """Whether any kernel reads quantized values, rather than their expansion to float."""
+    operators = (op for graph in model.graphs for op in graph.operators)
+    kernels = (op for op in operators if op.kind not in CONVERSIONS)
+    return any(operand.format for op in kernels for operand in filter(None, op.inputs))
 
 
 def _modes(model: Model) -> Counter[Mode]:

@@ -10,6 +10,7 @@ from qrewrite.pipeline.request import JobRequest
 from qrewrite.pipeline.shortfalls import if_larger, if_slower
 from qrewrite.runtime.calls import Delegation
 from qrewrite.runtime.speed import Timing
+from qrewrite.tflite.reader import read
 from support.applying import applied
 from support.examples import builtin, example, runner
 
@@ -38,6 +39,34 @@ def test_a_slower_result_gets_its_cause_and_a_fitting_step(request_, advice):
     job = job_for(**request_)
     [warning] = if_slower(job, job.model, SLOW)
     assert "4.0 times as long" in warning and "declines 2 x SIN" in warning and advice in warning
+
+
+def slower_on_xnnpack(graph=LAYER, **request):
+    built = example(graph)
+    result = applied(runner(), built.content, data=built.data, **request).model
+    timing = Timing(1, 1.3, Delegation(1, {}))
+    [warning] = if_slower(job_for(**request), read(result), timing)
+    return warning
+
+
+@pytest.mark.parametrize("recipe", [None, "int8", "dynamic"])
+def test_integers_that_are_slower_on_xnnpack_point_to_the_processor(recipe):
+    warning = slower_on_xnnpack(recipe=recipe)
+    assert "dot products." in warning and "try --recipe weight-only" in warning
+
+
+def test_flags_that_forbid_float_kernels_are_to_be_dropped_first():
+    assert "drop --no-float and try --recipe weight-only" in slower_on_xnnpack(allow_float=False)
+
+
+def test_conversions_are_blamed_too_if_some_are_inside_the_model():
+    graph = f"FULLY_CONNECTED(SQUARE({LAYER}), random([8, 32]))"
+    assert "in 4 conversions" in slower_on_xnnpack(graph, recipe="compat")
+
+
+def test_float_kernels_are_not_blamed_on_dot_products():
+    warning = slower_on_xnnpack(recipe="weight-only")
+    assert "dot products" not in warning and "weight-only" not in warning
 
 
 @pytest.mark.parametrize(("before", "after"), [(1, 1.1), (0.002, 0.008)])
