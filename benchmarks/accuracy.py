@@ -1,6 +1,6 @@
 """SQNR and speed-up over float, beside the peers, and what each technique contributes.
 
-python benchmarks/accuracy.py [FOLDER...] [--table peers|costs|techniques]
+python benchmarks/accuracy.py [FOLDER...] [--table peers|techniques]
 """
 
 import json
@@ -29,7 +29,8 @@ from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 from scoring import float_operators, outputs, score
 
-# Each is switched off in turn, with every other setting as the default run chose it.
+COLUMNS = "Default", "`int8`", *PEERS.values(), "Top-1", "Size", "Float in `int8`"
+# Each is switched off in turn, with every other setting as `--recipe int8` chose it.
 TECHNIQUES = "fuse", "saturate", "widen", "equalize", "round_weights", "correct_bias", "clip"
 _UNLESS_TRIED = dict.fromkeys(TECHNIQUES, "false") | dict.fromkeys(TECHNIQUES[:3], "true")
 
@@ -44,9 +45,8 @@ def figures(case: Case, quantized: Path) -> str:
     return f"{sqnr(case, quantized):.1f} ({latency.speed_up:.2f}x)"
 
 
-def quantized_by_us(case: Case, recipe: str, folder: Path) -> Path:
-    output = folder / f"{recipe}.tflite"
-    run(ours(case.model, output, "--data", case.calib, "--recipe", recipe))
+def quantized_by_us(case: Case, output: Path, *flags: str) -> Path:
+    run(ours(case.model, output, "--data", case.calib, *flags))
     return output
 
 
@@ -80,33 +80,35 @@ def top1(case: Case, model: Path) -> float:
     return float(np.mean(first.argmax(axis=-1).ravel() == np.load(case.labels).ravel()))
 
 
+def by_default(case: Case, folder: Path) -> dict[str, str]:
+    result = quantized_by_us(case, folder / "default.tflite")
+    scored = (case.model, result) if case.labels.exists() else ()
+    return {
+        "Default": figures(case, result),
+        "Size": f"{result.stat().st_size / case.model.stat().st_size:.0%}",
+        "Top-1": " to ".join(f"{top1(case, model):.3f}" for model in scored),
+    }
+
+
+def at_fixed_scales(case: Case, folder: Path) -> dict[str, str]:
+    result = quantized_by_us(case, folder / "int8.tflite", "--recipe", "int8")
+    return {
+        "`int8`": figures(case, result),
+        "Float in `int8`": str(float_operators(result).total()),
+    }
+
+
 def beside_peers(cases: Sequence[Case], folder: Path) -> Iterator[list[object]]:
     for case in cases:
-        best, plain = (quantized_by_us(case, recipe, folder) for recipe in ("int8", "compat"))
-        scored = (case.model, best) if case.labels.exists() else ()
-        yield [
-            case.name,
-            f"**{figures(case, best)}**",
-            figures(case, plain),
-            *(peer_figures(case, rival, folder) for rival in PEERS),
-            " to ".join(f"{top1(case, model):.3f}" for model in scored),
-            float_operators(best).total(),
-            f"{best.stat().st_size / case.model.stat().st_size:.0%}",
-        ]
-
-
-def beside_compat(cases: Sequence[Case], folder: Path) -> Iterator[list[object]]:
-    for case in cases:
-        best, plain = (quantized_by_us(case, recipe, folder) for recipe in ("int8", "compat"))
-        own, other = apart(latencies, [best, plain], case.eval)
-        size = best.stat().st_size / plain.stat().st_size
-        yield [case.name, f"{size:.2f}", f"{own.ms / other.ms:.2f}"]
+        cells = by_default(case, folder) | at_fixed_scales(case, folder)
+        cells |= {title: peer_figures(case, rival, folder) for rival, title in PEERS.items()}
+        yield [case.name, *(cells[column] for column in COLUMNS)]
 
 
 def contributions(cases: Sequence[Case], folder: Path) -> Iterator[list[object]]:
     output = folder / "out.tflite"
     for case in cases:
-        command = ours(case.model, output, "--data", case.calib)
+        command = ours(case.model, output, "--data", case.calib, "--recipe", "int8")
         chosen = _UNLESS_TRIED | json.loads(run([*command, "--json"]))["techniques"]
         whole, losses = sqnr(case, output), []
         for technique in TECHNIQUES:
@@ -120,10 +122,8 @@ def contributions(cases: Sequence[Case], folder: Path) -> Iterator[list[object]]
 
 
 if __name__ == "__main__":
-    scored = "`int8`", "`compat`", *PEERS.values(), "Top-1", "Float operators", "Size"
     tables = {
-        "peers": (scored, beside_peers),
-        "costs": (["Size to `compat`'s", "Latency to `compat`'s"], beside_compat),
+        "peers": (COLUMNS, beside_peers),
         "techniques": ([f"`{each}`" for each in TECHNIQUES], contributions),
     }
     parser = parser_of_cases(__doc__)
