@@ -77,6 +77,25 @@ class Reach(Probe):
         return _Reach(self.times)
 
 
+@dataclass(frozen=True)
+class Count(Probe):
+    """Asks how many arrays there were."""
+
+    def accumulator(self, samples: int) -> Accumulator:
+        return _Count()
+
+
+class _Count:
+    def __init__(self) -> None:
+        self._arrays = 0
+
+    def add(self, values: Array) -> None:
+        self._arrays += 1
+
+    def result(self) -> int:
+        return self._arrays
+
+
 class _Extent:
     def __init__(self) -> None:
         self._low, self._high = inf, -inf

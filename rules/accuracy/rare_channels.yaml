@@ -1,4 +1,4 @@
-# Most neurons of a feed-forward block fire only for a few inputs, so the samples leave many of them
+# Most neurons of a feed-forward block fire only for a few inputs, so few samples leave many of them
 # nearly silent. Smoothing would give those a large gain, and they would clip when they do fire.
 version: 2
 enabled: [widen, equalize]
@@ -13,6 +13,12 @@ settings:
     about: >-
       The share of a wide activation's channels that smoothing takes as measured. It expects the
       others to reach the quietest of those.
+  enough_samples:
+    type: integer
+    least: 0
+    default: 16
+    scope: operator
+    about: From so many fitted samples, smoothing takes every channel as measured.
 
 rules:
   - rule: expect_quiet_channels_to_fire
@@ -20,14 +26,21 @@ rules:
     priority: special
     match: y @ flat_below()
     let: {floor: "quantile(y.peaks, 1 - loud_share)"}
-    when: y.widened and y.peaks != none and root.flat_above == none
+    observe: {seen: sample_count(y)}
+    # The marks are not yet set when measurements are planned, so they share a test with `seen`.
+    when: root.flat_above == none and all([seen < enough_samples, y.widened, y.peaks != none])
     set: {y.peaks: "max(y.peaks, floor)"}
     examples:
       - let: &block
           logs: LOG(input([4, 4], 0.1, 1))
           hidden: FULLY_CONNECTED(logs, random([4, 4]), [9.0, 0.0, 0.0, -9.0])
         graph: FULLY_CONNECTED(GELU(hidden), random([2, 4]))
-        settings: &on {widen: true, equalize: 0.5, loud_share: 0.5}
+        settings: &on {widen: true, equalize: 0.5, loud_share: 0.5, enough_samples: 99}
+      - name: enough
+        let: *block
+        graph: FULLY_CONNECTED(GELU(hidden), random([2, 4]))
+        settings: {widen: true, equalize: 0.5, enough_samples: 2}
+        fires: false
       - let: *block
         graph:
           - GELU(hidden)

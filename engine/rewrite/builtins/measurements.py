@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ...ir.graph import Tensor
 from ...numerics.histogram import Histogram
 from ...numerics.moments import Moments, Window
-from ...numerics.statistics import ChannelExtent, Peaks, Probe, Reach
+from ...numerics.statistics import ChannelExtent, Count, Peaks, Probe, Reach
 from ..values import Miss, Value, plain, show
 from .annotations import Numbers
 from .registry import builtin
@@ -38,6 +38,12 @@ def peaks(tensor: Tensor, above: float) -> Request:
 def reach(tensor: Tensor, times: float) -> Request:
     """The `min` and `max` to expect of so many times more samples."""
     return _request(tensor, Reach(times))
+
+
+@builtin
+def sample_count(tensor: Tensor) -> Request:
+    """How many of the samples that techniques are fitted to reach the tensor."""
+    return _request(tensor, Count())
 
 
 @builtin
