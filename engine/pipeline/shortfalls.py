@@ -116,7 +116,9 @@ def _to_be_faster(job: Job, model: Model) -> str:
     if flags := _integer_flags(job):
         return f"Unless it is for integer hardware, drop {' and '.join(flags)}"
     if _named_recipe(job):
-        return "Drop --recipe for a choice that minds speed"
+        is_fixed = is_integer(job.configuration.settings[PRECISION])
+        drop = "Unless it is for integer hardware, drop" if is_fixed else "Drop"
+        return f"{drop} --recipe for a choice that minds speed"
     slots = (slot for entry in entries(job.model) for slot in entry.inputs)
     computes_shapes = Mode.OTHER in _modes(model)
     if computes_shapes and any(slot.pattern[:1] == (-1,) for slot in slots):

@@ -28,7 +28,8 @@ def job_for(content=None, has_data=True, **request):
 @pytest.mark.parametrize(
     ("request_", "advice"),
     [
-        ({"recipe": "int8"}, "Drop --recipe for"),
+        ({"recipe": "int8"}, "integer hardware, drop --recipe for"),
+        ({"recipe": "int4"}, "Drop --recipe for"),
         ({"allow_float": False, "input_type": "int8"}, "drop --no-float and --input-type"),
         ({"has_data": False}, "Give samples with --data"),
         ({}, "Try --recipe float16"),
