@@ -1,6 +1,7 @@
 # Activation functions.
 
 version: 2
+export: [leaked]
 
 functions:
   # The reference kernels abort once beta times the input's scale falls to 2^-26.

@@ -18,9 +18,7 @@ def describe(summary: Summary) -> str:
     lines = [f"Wrote {printable(summary.path)}", table(_facts(summary), indent=2)]
     by_precision = defaultdict[str, list[Departure]](list)
     for departure in summary.departures:
-        # Among layers with scales at run time float is the rule, unless a flag asked for it.
-        if not summary.run_time_layers or departure.reason.startswith("--"):
-            by_precision[departure.precision].append(departure)
+        by_precision[departure.precision].append(departure)
     for precision, departures in by_precision.items():
         lines += ["", f"{counted(len(departures), 'operator')} in {precision}:"]
         lines += [f"  {printable(line)}" for line in _reasons(departures)]

@@ -160,6 +160,7 @@ class Trial(Spec):
 # The names that a trial's conditions may read, beside the settings kept so far.
 TRIAL_FIGURES = {
     "megabytes": "The size of the original",
+    "work": "Its time by the rules' estimate, in multiplications",
     "sqnr": "Of the best model so far, at its worst output, in dB",
     "speedup": "Of that model over the float one, by the rules' estimate",
     "new_speedup": "The same for the model on trial",

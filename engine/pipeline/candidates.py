@@ -67,29 +67,29 @@ class Jury:
     def speedup(self, model: Model) -> float:
         """Over the float model, by the rules' estimate: no clock may decide what is written."""
         time = _estimated_time(self._configuration, model)
-        return self._float_time / time if time else 1.0
+        return self.float_time / time if time else 1.0
 
     @cached_property
-    def _float_time(self) -> float:
+    def float_time(self) -> float:
         return _estimated_time(self._configuration, self._job.model)
 
 
 class Candidate:
     def __init__(self, jury: Jury, changes: Settings, label: str) -> None:
-        self.changes, self._jury, self._label = changes, jury, label
+        self.changes, self.jury, self._label = changes, jury, label
 
     @cached_property
     def outcome(self) -> Outcome:
-        return self._jury.pipeline.run(self.changes)
+        return self.jury.pipeline.run(self.changes)
 
     @cached_property
     def output_score(self) -> Score | None:
-        return self._jury.output_judge.score(self.outcome.model, self._label)
+        return self.jury.output_judge.score(self.outcome.model, self._label)
 
     @cached_property
     def score(self) -> Score | None:
         """The one that decides between candidates."""
-        is_inner, score = self._jury.inner_score(self.changes, self._label)
+        is_inner, score = self.jury.inner_score(self.changes, self._label)
         return score if is_inner else self.output_score
 
     @property
@@ -102,11 +102,11 @@ class Candidate:
 
     @cached_property
     def speedup(self) -> float:
-        return self._jury.speedup(self.outcome.model)
+        return self.jury.speedup(self.outcome.model)
 
     @cached_property
     def sketched_speedup(self) -> float:
-        return self._jury.speedup(self._jury.sketcher.run(self.changes).model)
+        return self.jury.speedup(self.jury.sketcher.run(self.changes).model)
 
 
 def _estimated_time(configuration: Configuration, model: Model) -> float:

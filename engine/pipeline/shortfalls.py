@@ -23,7 +23,7 @@ from ..runtime.speed import Timing
 from ..runtime.staging import bytes_per_sample
 from .computation import FLOAT32, Mode, computation_of
 from .job import Job
-from .wording import counted, decibels, size, tally
+from .wording import decibels, size, tally
 
 POOR_DB = 20  # The error is a tenth of the signal.
 _SLOWER, _TRIFLING_MS, _TRIFLING_BYTES = 0.9, 0.05, 1000

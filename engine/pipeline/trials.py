@@ -86,6 +86,7 @@ class Search:
         figures: Scope = {
             "sqnr": lambda _: best.sqnr,
             "megabytes": lambda _: self._job.size / 1e6,
+            "work": lambda _: best.jury.float_time,
             "speedup": lambda _: best.speedup if trial.scored else best.sketched_speedup,
             "new_speedup": lambda _: rival.speedup if trial.scored else rival.sketched_speedup,
             "gained": lambda _: rival.sqnr - best.sqnr,

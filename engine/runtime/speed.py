@@ -10,7 +10,7 @@ from .calls import Delegation
 from .child.speed import ask_delegate, race
 from .made_up_inputs import made_up_inputs
 from .runner import Runner
-from .staging import execution
+from .staging import execution, working_copy
 
 ModelFile = tuple[Path, Model]
 
@@ -28,9 +28,11 @@ class Timing:
         return self.ms_before / self.ms_after
 
 
-def delegation(runner: Runner, path: Path) -> Delegation:
-    """What the real delegate makes of this file. Raises `RunError` if it cannot prepare it."""
-    return runner.call("Asking XNNPACK", 1, ask_delegate, str(path.absolute()))
+def delegation(runner: Runner, model: Model) -> Delegation:
+    """What the real delegate makes of it. Raises `RunError` if it cannot prepare it."""
+    operators = len(model.graphs[0].operators)
+    with working_copy(runner, model) as path:
+        return runner.call("Asking XNNPACK", 1, ask_delegate, str(path), operators)
 
 
 def time_both(
@@ -43,6 +45,7 @@ def time_both(
     elif not (feeds := made_up_inputs(original[1], interface)):
         return None
     jobs = [execution(*each, interface, "xnnpack", cores=1) for each in (original, result)]
-    (before, after), delegated = runner.call("Timing", 1, race, jobs, feeds)
+    operators = len(result[1].graphs[0].operators)
+    (before, after), delegated = runner.call("Timing", 1, race, jobs, feeds, operators)
     # Some systems count CPU time in steps that are longer than a run.
     return Timing(1e3 * before, 1e3 * after, delegated) if before and after else None

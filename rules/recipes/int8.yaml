@@ -50,8 +50,9 @@ recipes:
               clip: false}
         when:
           - precision == a8w8 and may_scale_at_run_time()
-          - new_speedup > speedup or (new_speedup > 1 and sqnr < 30)
-        keep_if: new_speedup > speedup or gained >= 6
+          # Less work than this takes under a microsecond, however it is done.
+          - (new_speedup > speedup and work > 20000) or (new_speedup > 1 and sqnr < 30)
+        keep_if: (new_speedup > speedup and work > 20000) or gained >= 6
 
   - recipe: int16x8
     about: int16 activations and int8 weights

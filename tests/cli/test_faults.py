@@ -35,7 +35,7 @@ def unchanged(folder, tmp_path, monkeypatch):
 @pytest.mark.skipif(not Path("/proc").is_dir(), reason="finds the child through /proc")
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_while_the_result_is_being_checked(folder, unchanged, ending):
-    flags = ["--recipe", "dynamic", "--data", "two.npy", "-o", "out.tflite"]
+    flags = ["--recipe", "float16", "--data", "two.npy", "-o", "out.tflite"]
     process = start(
         *["apply", "builtin", "endless.tflite", *flags],
         preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL),

@@ -28,12 +28,6 @@ def test_many_reasons_take_few_lines(summary):
     assert text.count("it spans") == 5 and "295 more" in text
 
 
-def test_among_run_time_scales_only_flags_give_reasons(summary):
-    departures = [*floats(300, "its neighbours are float"), *floats(1, "--skip names it")]
-    text = describe(replace(summary, departures=departures, run_time_layers=3))
-    assert "neighbours" not in text and "ADD op0: --skip names it" in text
-
-
 def test_techniques_are_named_without_their_values(summary):
     text = describe(replace(summary, techniques={"widen": "false", "clip": "8"}))
     assert "techniques  clip\n" in text

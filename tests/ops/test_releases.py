@@ -53,7 +53,9 @@ def test_an_operator_is_integer_from_its_release_on(graph, precision, too_old, o
 
 def test_runtime_leaves_float_what_it_cannot_run_and_says_why():
     built = example("TANH(NEG(ADD(input([8]), input([8]))))")
-    summary = qrewrite.apply("builtin", built.content, data=built.data, runtime="2.13")
+    summary = qrewrite.apply(
+        "builtin", built.content, data=built.data, runtime="2.13", settings={"fast_path": False}
+    )
     assert [(each.kind, each.reason) for each in summary.departures] == [
         ("NEG", "it needs runtime 2.20, and --runtime is 2.13")
     ]

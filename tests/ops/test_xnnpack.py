@@ -6,7 +6,6 @@ Each entry's examples are asked about as they run. These are the graphs that no 
 import pytest
 
 import qrewrite
-from qrewrite.authoring.examples.building import saved
 from qrewrite.pipeline.configuration import configure
 from qrewrite.pipeline.measuring import Measurer
 from qrewrite.pipeline.phases import Pipeline
@@ -58,7 +57,7 @@ LAYERS = ["CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV"]
 
 
 def declined(model):
-    return set(delegation(runner(), saved(runner(), model)).declined.values())
+    return set(delegation(runner(), model).declined.values())
 
 
 def answers(built, kind, precision, **settings):

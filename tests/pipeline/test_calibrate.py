@@ -41,7 +41,7 @@ def test_shards_merge_to_what_one_run_gives(built, halves, in_one_run, tmp_path)
     for stats in ([first, second], [second, first]):
         assert applied(runner(), built.content, stats=stats, recipe="compat").model == in_one_run
     assert applied(runner(), built.content, stats=[first], recipe="compat").model != in_one_run
-    assert not applied(runner(), built.content, stats=[first, second]).departures
+    assert not applied(runner(), built.content, stats=[first, second], recipe="int8").departures
 
 
 def test_an_update_widens_a_file(built, halves, in_one_run, tmp_path):

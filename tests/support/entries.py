@@ -38,7 +38,7 @@ def example_of(kind):
 
 def quantized(built, precision, target=None, **settings):
     """The model, with no operator widened and none of the recipe's trials."""
-    plain = {"widen": False, "widen_outputs": False, "headroom": 1}
+    plain = {"widen": False, "widen_outputs": False, "headroom": 1, "fast_path": False}
     configuration = configure(builtin(), _RECIPES[precision], target, plain | settings)
     return Pipeline(configuration, built.model, Measurer(runner(), built.samples)).run().model
 

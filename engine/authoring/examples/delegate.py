@@ -9,7 +9,6 @@ from ...rewrite.frame import Context
 from ...rewrite.values import Miss
 from ...runtime.runner import Runner
 from ...runtime.speed import delegation
-from .building import saved
 
 XNNPACK = "xnnpack"
 
@@ -22,7 +21,7 @@ def misjudged(
     kind = program.catalogue.name_of(operator)
     try:
         is_claimed = precision in map(str, program.property(context, operator, XNNPACK))
-        declined = delegation(runner, saved(runner, result)).declined
+        declined = delegation(runner, result).declined
     except (Miss, ModelError):  # A model that does not load is another check's to report.
         return
     places = {

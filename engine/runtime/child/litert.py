@@ -95,12 +95,14 @@ class LiteRTSession:
             return np.empty(0, np.float32)
         return _unclamped(view) if self._execution.engine == "trace" else view
 
-    def delegation(self) -> Delegation:
-        """Once prepared. The delegate has what lies between its nodes' operands and results."""
+    def delegation(self, operators: int) -> Delegation:
+        """Once prepared. The delegate's nodes follow the first subgraph's `operators`.
+
+        It has taken what lies between their operands and their results.
+        """
         native = self._native
-        kinds = [native.NodeName(node) for node in range(native.NumNodes())]
-        delegates = [node for node, kind in enumerate(kinds) if kind == "DELEGATE"]
-        left = {node: kind for node, kind in enumerate(kinds) if kind != "DELEGATE"}
+        delegates = range(operators, native.NumNodes())
+        left = {node: native.NodeName(node) for node in range(operators)}
         producers = {tensor: node for node in left for tensor in native.NodeOutputs(node).tolist()}
         for delegate in delegates:
             border = set(native.NodeInputs(delegate).tolist())

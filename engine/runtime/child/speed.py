@@ -11,16 +11,16 @@ _ENOUGH_SECONDS, _MOST_ROUNDS = 0.2, 50
 _LONG_SECONDS = 0.5  # Beside a run this long, the cost of a cold start is lost in the noise.
 
 
-def ask_delegate(tick: Tick, path: str) -> Delegation:
+def ask_delegate(tick: Tick, path: str, operators: int) -> Delegation:
     from .litert import LiteRTSession
 
     session = LiteRTSession(Execution(path, [], "xnnpack"))
     session.prepare(Invocation(None, 0, [], []))
-    return session.delegation()
+    return session.delegation(operators)
 
 
 def race(
-    tick: Tick, executions: list[Execution], feeds: dict[int, list[Array]]
+    tick: Tick, executions: list[Execution], feeds: dict[int, list[Array]], operators: int
 ) -> tuple[list[float], Delegation]:
     """Each model's CPU seconds for one run of each fed entry, and how the last is delegated.
 
@@ -48,4 +48,4 @@ def race(
     rounds, start = list[list[float]](), thread_time()
     while not rounds or (len(rounds) < _MOST_ROUNDS and thread_time() - start < _ENOUGH_SECONDS):
         rounds.append([warm(place) for place in range(len(sessions))])
-    return [median(each) for each in zip(*rounds, strict=True)], sessions[-1].delegation()
+    return [median(each) for each in zip(*rounds, strict=True)], sessions[-1].delegation(operators)

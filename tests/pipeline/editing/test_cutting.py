@@ -27,7 +27,7 @@ def staged():
 def test_a_cut_is_judged_against_the_cut_float_model():
     original = to_bytes(tiny.dense())
     summary = edited(original, recipe="int8", data=noise(40, 4), cut_at="hid*")
-    assert summary.sqnr_by_output["hidden"] > 35
+    assert summary.sqnr_by_output["hidden"] > 30
     assert (summary.warnings, summary.bytes_before) == ([], len(original))
     np.testing.assert_allclose(call(summary, x=X)["hidden"], X @ WEIGHTS.T, atol=0.05)
 

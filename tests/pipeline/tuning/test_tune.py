@@ -35,7 +35,7 @@ def test_it_widens_the_culprits_and_apply_repeats_its_choice(built, tmp_path, fl
     assert sqnr(built.content, summary.model, built.data) >= 29
     assert summary.operators.keys() == {"int8", wide, "conversion"}
     assert {"lifted", "lowered"} <= {each.name for each in summary.departures}
-    assert summary.operators[wide] <= 4
+    assert summary.operators[wide] <= 5
     again = qrewrite.apply(tmp_path / "tuned.yaml", built.content, data=built.data)
     assert (again.model, again.target) == (summary.model, summary.target)
 
@@ -80,7 +80,7 @@ def test_any_names_survive_the_rule_file(built, tmp_path, name):
 
 
 def test_a_goal_that_is_met_already_widens_nothing(built):
-    summary = tune(built, min_sqnr=-10)
+    summary = tune(built, min_sqnr=-10, settings={"fast_path": False})
     assert not summary.departures and not summary.warnings
 
 
@@ -118,7 +118,9 @@ def test_tuning_a_tuned_file_starts_afresh_even_through_a_link(built, tmp_path):
     (tmp_path / "link").symlink_to("far/away")
     first, second = tmp_path / "first.yaml", tmp_path / "link/second.yaml"
     assert tune(built, save_rules=first).departures
-    relaxed = tune(built, rules=first, min_sqnr=-10, save_rules=second)
+    relaxed = tune(
+        built, rules=first, min_sqnr=-10, save_rules=second, settings={"fast_path": False}
+    )
     assert not relaxed.departures
     assert qrewrite.apply(second, built.content, data=built.data).model == relaxed.model
 

@@ -38,7 +38,7 @@ FLOAT_LAYERS = {"logarithm_of_energies": 3}  # Those before the logarithm.
 @cache
 def summary_of(name):
     case = HARD_CASES[name]()
-    return applied(runner(), case.content, data=case.calibration)
+    return applied(runner(), case.content, data=case.calibration, recipe="int8")
 
 
 @pytest.mark.parametrize("name", HARD_CASES)
