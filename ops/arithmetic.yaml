@@ -6,8 +6,9 @@ export: [multiplier]
 functions:
   # The kernels abort once 2 * max(a, b) / y reaches 2^20 in int8, or 2^15 in int16.
   summed(t, p, fa, fb):
-    # XNNPACK wants max(a, b) / y below 256, which costs nothing if both terms are coarser still.
-    - let: {least: "max(fa.scale, fb.scale) / 250"}
+    # XNNPACK wants max(a, b) / y below 256, and LiteRT's own int8 kernel wraps a sum around at 16
+    # bits. Staying clear of both costs nothing if each term is coarser still.
+    - let: {least: (fa.scale + fb.scale) / 127}
       when: seeks_speed() and p == a8w8 and least <= min(fa.scale, fb.scale)
       value: calibrated_above(t, p, least)
     - value: >-

@@ -36,23 +36,27 @@ CASES = {
 # The small ones. benchmarks/accuracy.py has the rest.
 CORPUS = {"resnet8": 27.5, "dscnn_kws": 30.5, "dscnn_kws_hybrid": 26.8, "mobilenet_v1_vww": 33.5}
 
+BY_DEFAULT = {"resnet8": 28.9, "mobilenet_v1_vww": 34.8, "lstm_mnist": 42, "iris_landmark": 30}
+
 
 @cache
-def summary_of(folder):
-    return applied(runner(), folder / "model.tflite", data=folder / "calib.npz")
+def summary_of(folder, **flags):
+    return applied(runner(), folder / "model.tflite", data=folder / "calib.npz", **flags)
 
 
-def sqnr_db(folder, xnnpack=True):
-    result = summary_of(folder).model
+def sqnr_db(folder, xnnpack=True, **flags):
+    result = summary_of(folder, **flags).model
     return scoring.score(folder / "model.tflite", result, folder / "eval.npz", xnnpack).sqnr_db
 
 
+@pytest.mark.parametrize("flags", [{}, {"recipe": "int8"}], ids=["default", "int8"])
 @pytest.mark.parametrize(("name", "least"), CASES.items())
-def test_a_hard_case_reaches_its_figure(name, least):
+def test_a_hard_case_reaches_its_figure(name, least, flags):
     folder = SHARED / "cases" / name
-    summary = summary_of(folder)
-    assert min(sqnr_db(folder), sqnr_db(folder, xnnpack=False)) >= least
-    assert len(float_layers(summary.model)) <= (3 if name == "log_spectrum" else 0)
+    summary = summary_of(folder, **flags)
+    assert min(sqnr_db(folder, xnnpack, **flags) for xnnpack in (True, False)) >= least
+    if flags:
+        assert len(float_layers(summary.model)) <= (3 if name == "log_spectrum" else 0)
     assert any("sample 11" in each for each in summary.warnings) == name.endswith("calibration")
     assert zipfile.is_zipfile(io.BytesIO(summary.model)) == (name == "metadata_and_labels")
 
@@ -68,7 +72,14 @@ def test_boxes_and_scores_both_survive_in_one_output(xnnpack):
 
 @pytest.mark.parametrize(("name", "least"), CORPUS.items())
 def test_a_real_model_reaches_its_figure_in_int8(name, least):
-    assert summary_of(corpus() / name).operators.keys() == {"int8", "conversion"}
+    integer = {"recipe": "int8", "allow_float": False}
+    assert summary_of(corpus() / name, **integer).operators.keys() == {"int8", "conversion"}
+    assert sqnr_db(corpus() / name, **integer) >= least
+
+
+@pytest.mark.parametrize(("name", "least"), BY_DEFAULT.items())
+def test_the_default_reaches_its_figure_on_the_fast_path(name, least):
+    assert summary_of(corpus() / name).partitions == 1
     assert sqnr_db(corpus() / name) >= least
 
 
