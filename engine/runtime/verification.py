@@ -8,7 +8,8 @@ from pathlib import Path
 from ..data.interface import entries
 from ..data.samples import Samples
 from ..ir.model import Model
-from .child.check import compile_for_ethos_u, load_and_run
+from .child.check import load_and_run
+from .child.vela import compile_for_ethos_u
 from .made_up_inputs import made_up_inputs
 from .runner import HangError, RunError, Runner
 from .staging import execution
