@@ -22,6 +22,11 @@ settings:
     default: []
     scope: run
     about: Pairs of an input's name and its shape. `--input-shape` sets it.
+  needs_fixed_shapes:
+    type: flag
+    default: false
+    scope: run
+    about: Fixes a free batch size at 1, and refuses any other free size. Targets set it.
   cut_at:
     type: list of text
     default: []

@@ -31,6 +31,7 @@ FLOAT = "float"  # The precision that changes nothing.
 PRECISION, REASON = "precision", "reason"  # An operator's, and the words that explain it.
 LEAST_VERSION, RELEASES = "least_version", "releases"  # Read from an entry's `version`, `releases`.
 FIXED_BATCH, FIXED_SHAPES, CUT_AT, RENAMES = "fixed_batch", "fixed_shapes", "cut_at", "renames"
+NEEDS_FIXED_SHAPES = "needs_fixed_shapes"
 ACTIVATION, WEIGHT, DEQUANTIZED = "activation", "weight", "dequantized"  # Fields of a precision.
 
 # An entry lowers to calls of these.

@@ -17,6 +17,7 @@ from ...tflite.attachments import drop_description, drop_memory_plan
 from ..configuration import Configuration
 from ..sizes import fix_sizes
 from .cutting import cut
+from .fixed_shapes import batch_note, needs_a_batch, refuse_free_sizes
 from .interface import mark_origins, origins, settle_ports, trace_origins
 from .port_rules import editing_rules, retired, run_rules
 from .pruning import prune
@@ -35,9 +36,25 @@ class Edit:
 
 def edit(configuration: Configuration, original: Model, observer: Observer | None = None) -> Edit:
     """If nothing asks for a change, the result holds `original` itself."""
+    batch, shapes = _batch(configuration, original), _shapes(configuration.settings[FIXED_SHAPES])
+    if not batch and needs_a_batch(configuration, original, shapes):
+        done = _edited(configuration, original, 1, shapes, observer)
+        done.notes.append(batch_note(configuration))
+    else:
+        done = _edited(configuration, original, batch, shapes, observer)
+    refuse_free_sizes(configuration, done.model)
+    return done
+
+
+def _edited(
+    configuration: Configuration,
+    original: Model,
+    batch: int | None,
+    shapes: dict[str, tuple[int, ...]],
+    observer: Observer | None,
+) -> Edit:
     settings = configuration.settings
-    batch, patterns = _batch(configuration, original), settings[CUT_AT]
-    shapes, names = _shapes(settings[FIXED_SHAPES]), _names(settings[RENAMES])
+    patterns, names = settings[CUT_AT], _names(settings[RENAMES])
     untouched = Edit(original, configuration, entries(original), original)
     if not (batch or shapes or patterns or names or editing_rules(configuration.program)):
         return untouched
