@@ -72,7 +72,7 @@ def test_the_wheel_holds_everything_and_does_each_job(source, tmp_path):
 
     assert str(home) in run(python, "-c", "import qrewrite; print(qrewrite)", cwd=tmp_path)
     qrewrite("check mine.yaml")
-    assert "5 int8" in qrewrite("apply mine.yaml model.tflite --data calib.npz")
+    assert "4 int8" in qrewrite("apply mine.yaml model.tflite --data calib.npz")
     assert "changed CONV_2D conv1" in qrewrite("diff model.tflite model.int8.tflite")
     qrewrite("compare model.tflite model.int8.tflite --data calib.npz --html report.html")
     assert "conv1" in (tmp_path / "report.html").read_text()

@@ -215,6 +215,7 @@ def _with_timing(summary: Summary, timing: Timing | str) -> Summary:
 def _run_time_note(layers: int) -> list[str]:
     note = (
         f"Scales are set at run time in {counted(layers, 'layer')}, with int8 weights and float "
-        "activations. For fixed scales throughout, as integer hardware needs, give --recipe int8."
+        "activations. For fixed scales throughout, give --recipe int8, and for integer "
+        "hardware --no-float too."
     )
     return [note] if layers else []

@@ -40,7 +40,7 @@ rules:
     priority: fallback
     match: layer()
     when:
-      - is_hybrid_by_default(root) and float_weights(root) != []
+      - is_hybrid_by_default(root) and weights_of(root) != []
       - without_fixed_scales(root) == w8
     set: {root.precision: w8}
     because: >-
