@@ -34,7 +34,7 @@ ModelPath = Annotated[Path, model_argument("MODEL", "A .tflite file.")]
 Data = Annotated[Path | None, _DATA]
 RequiredData = Annotated[Path, _DATA]
 Target = Annotated[
-    str | None, _text("--target", "NAME", "litert (the default), micro, ethos-u, or your own.")
+    str | None, _text("--target", "NAME", "litert (the default), gpu, micro, ethos-u, or yours.")
 ]
 Scale = Annotated[
     str | None,

@@ -183,9 +183,10 @@ class Target(Spec):
     about: Word | None = None
     extends: Word | None = Field(None, description="The target that it adds to.")
     default: bool = Field(False, description="In version 1, in place of `defaults`.")
-    verify: list[Literal["xnnpack", "cpu", "micro", "vela"]] = Field(
+    verify: list[Literal["xnnpack", "cpu", "micro", "vela", "gpu"]] = Field(
         ["xnnpack", "cpu"], description="The runtimes that must accept the output."
     )
+    recipe: Word | None = Field(None, description="The recipe if no flag says.")
     settings: Bindings = {}
     supports: dict[Word, Words] | None = Field(None, description="Operators by precision.")
     lacks: dict[Word, Words] = Field({}, description="What to take out of its base's `supports`.")

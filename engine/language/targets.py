@@ -31,6 +31,7 @@ def inherited(
     merged = {
         "extends": None,
         "verify": target.verify if "verify" in target.model_fields_set else base.verify,
+        "recipe": target.recipe or base.recipe,
         "settings": base.settings | target.settings,
         "supports": _joined(base.supports or {}, target.supports or {}) or base.supports,
         "check": _joined(base.check, target.check),

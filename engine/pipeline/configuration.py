@@ -52,12 +52,13 @@ def configure(
 ) -> Configuration:
     """Each of these outranks those before: defaults, recipe, target, the user's files, request."""
     rules, requested = program.rules, requested or {}
-    defaults = [rules.recipes[name] for name in rules.default_recipes]
+    known = {str(each.target): each for each in (_NO_TARGET, *rules.targets.values())}
+    runtime = _named("target", target or rules.default_target or _NO_TARGET.target, known)
+    names = [runtime.recipe] if runtime.recipe else rules.default_recipes
+    defaults = [_named("recipe", name, rules.recipes) for name in names]
     fitting = (each for each in defaults if has_ranges or not each.needs_ranges)
     usual = next(fitting, defaults[0] if defaults else _NO_RECIPE)
     chosen = _named("recipe", recipe, rules.recipes) if recipe else usual
-    known = {str(each.target): each for each in (_NO_TARGET, *rules.targets.values())}
-    runtime = _named("target", target or rules.default_target or _NO_TARGET.target, known)
     settings: Settings = {}
     for name, declaration in rules.settings.items():
         settings[name] = program.constant(declaration.default, settings)

@@ -14,7 +14,7 @@ from ..rewrite.catalogue import is_integer
 from ..rewrite.values import show
 from ..runtime.speed import Timing, time_both
 from ..runtime.staging import bytes_per_sample
-from ..runtime.verification import Verdict, check_runs
+from ..runtime.verification import TITLES, Verdict, check_runs
 from ..tflite.writer import write
 from .computation import computation_of
 from .configuration import Configuration
@@ -147,7 +147,8 @@ def _verify(job: Job, path: Path, model: Model) -> list[str]:
             if verdict.doubt:
                 job.warnings.append(verdict.doubt)
             if verdict.cpu_operators:
-                job.warnings.append(f"Vela leaves on the CPU: {', '.join(verdict.cpu_operators)}")
+                left = ("; " if engine == "gpu" else ", ").join(verdict.cpu_operators)
+                job.warnings.append(f"{TITLES[engine]} leaves on the CPU: {left}")
         elif not verdict.available:
             job.warnings.append(f"not verified: {verdict.message}")
         elif (

@@ -42,8 +42,9 @@ class Delegation(NamedTuple):
 class Execution:
     path: str
     calls: list[Invocation]  # By `Sample.entry`.
-    engine: str  # xnnpack, cpu, micro, or trace: the CPU kernels, keeping every tensor.
+    engine: str  # xnnpack, cpu, micro, gpu, or trace: the CPU kernels, keeping every tensor.
     lanes: int = 1  # How many interpreters run samples side by side.
     threads: int = 1  # For each of them.
     has_resources: bool = False  # State that only a new interpreter forgets.
     has_inner_variables: bool = False  # The same, as LiteRT resets only those of subgraph 0.
+    has_state: bool = False  # Of any kind.

@@ -40,7 +40,8 @@ def execution(
     Whole samples divide among cores better than operators do, but each lane packs its own weights.
     """
     affordable = LANE_BUDGET // (2 * path.stat().st_size + watched + 1)
-    lanes = 1 if has_state(model) or engine == "micro" else max(1, min(cores, affordable))
+    is_serial = has_state(model) or engine in ("micro", "gpu")
+    lanes = 1 if is_serial else max(1, min(cores, affordable))
     own = entries(model)
     inner = (tensor for graph in model.graphs[1:] for tensor in graph.tensors)
     return Execution(
@@ -50,6 +51,7 @@ def execution(
         lanes,
         threads=cores // lanes if engine == "xnnpack" else 1,
         has_resources=has_resources(model),
+        has_state=has_state(model),
         has_inner_variables=any(tensor.is_variable for tensor in inner),
     )
 

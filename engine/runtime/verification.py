@@ -19,8 +19,14 @@ TITLES = {
     "cpu": "LiteRT without XNNPACK",
     "micro": "TFLite Micro",
     "vela": "Vela",
+    "gpu": "LiteRT's GPU accelerator",
 }
 _EXTRAS = {"micro": ("tflite_micro", "micro"), "vela": ("ethosu", "ethos-u")}
+_NO_GPU = "No adapters found"
+_NO_DRIVER = (
+    "LiteRT's GPU accelerator found no Vulkan driver. Install your graphics card's, or Debian's "
+    "chromium package, whose software driver needs no GPU: apt install chromium"
+)
 # How LiteRT says that it lacks a kernel, which the model's own runtime may have.
 _NO_KERNEL = re.compile("unresolved custom op|Select TensorFlow op|Didn't find op .* version '1'")
 
@@ -30,7 +36,7 @@ class Verdict:
     ok: bool
     available: bool = True  # False, and not ok, when the engine's extra is not installed.
     message: str = ""
-    cpu_operators: tuple[str, ...] = ()  # What Vela leaves off the NPU, as `KIND name`.
+    cpu_operators: tuple[str, ...] = ()  # What Vela or the GPU leaves to the CPU.
     may_run_elsewhere: bool = False  # Not ok for lack of a kernel, or of real input sizes.
     doubt: str | None = None  # Ok, but a kernel objected to the inputs that were made up.
 
@@ -45,7 +51,7 @@ def check_runs(
 ) -> Verdict:
     """Load every signature of the file, which holds `model`, and run samples or made-up inputs.
 
-    The engines are xnnpack, cpu, micro, and vela, which only compiles.
+    The engines are xnnpack, cpu, micro, gpu, and vela, which only compiles.
     `load_only` spares the runs, unless it takes a sample to give the inputs their sizes.
     """
     title, path = TITLES[engine], Path(path)
@@ -58,6 +64,7 @@ def check_runs(
         if engine == "vela":
             left = runner.call(label, 1, compile_for_ethos_u, path.absolute(), runner.scratch())
             return Verdict(True, cpu_operators=tuple(left))
+        left = _left_off_gpu(runner, label, path) if engine == "gpu" else []
         job = execution(path, model, interface, engine, runner.threads)
         spool = samples.spool if samples else None
         made_up = {} if samples else made_up_inputs(model, interface)
@@ -67,9 +74,18 @@ def check_runs(
             spool, made_up = None, {}
         doubt = runner.call(label, spool.steps if spool else 1, load_and_run, job, spool, made_up)
     except (RunError, HangError) as error:
+        if _NO_GPU in str(error):
+            return Verdict(False, False, _NO_DRIVER)
         fed = {record.entry for record in samples.spool.records} if samples else set()
         unfed = (entry for place, entry in enumerate(interface) if place not in fed)
         is_unsized = any(slot.is_unsized for entry in unfed for slot in entry.inputs)
         excused = is_unsized or bool(_NO_KERNEL.search(str(error)))
         return Verdict(False, message=f"{title}: {error}", may_run_elsewhere=excused)
-    return Verdict(True, doubt=doubt and f"{title} loads it but fails on made-up inputs: {doubt}")
+    doubt = doubt and f"{title} loads it but fails on made-up inputs: {doubt}"
+    return Verdict(True, cpu_operators=tuple(left), doubt=doubt)
+
+
+def _left_off_gpu(runner: Runner, label: str, path: Path) -> list[str]:
+    from .child.gpu import left_on_cpu  # Other targets are spared its libraries.
+
+    return runner.call(label, 1, left_on_cpu, str(path.absolute()))

@@ -42,6 +42,10 @@ def open_session(execution: Execution) -> Session:
         from .micro import MicroSession
 
         return MicroSession(execution)
+    if execution.engine == "gpu":
+        from .gpu import GpuSession
+
+        return GpuSession(execution)
     from .litert import LiteRTSession
 
     return LiteRTSession(execution)
