@@ -10,7 +10,7 @@ settings:
     type: flag
     default: false
     scope: run
-    about: Choose formats that TFLite Micro's stricter kernels get right.
+    about: Choose formats and operators that TFLite Micro's stricter kernels get right.
   allow_float:
     type: flag
     default: true

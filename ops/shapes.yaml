@@ -110,8 +110,8 @@ ops:
     examples: BATCH_TO_SPACE_ND(input([4, 2, 2, 1]), [2, 2], [[0, 0], [0, 1]]) like [1, 4, 3, 1]
 
   - op: y @ SPACE_TO_BATCH_ND(x, block, paddings)
-    # TFLite Micro pads with the integer 0.
-    ports: {x: centred if micro_kernels else incoming, y: same_scale(x)}
+    # TFLite Micro pads with whatever its arena held, so there rules/micro_padding.yaml pads first.
+    ports: {x: incoming, y: same_scale(x)}
     version:
       - {when: x.dtype == int16, value: 4}
       - {when: x.rank != 4, value: 3}

@@ -1,7 +1,8 @@
 # TensorFlow writes a dilated convolution as a plain one on interleaved slices of its operand,
 # between SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND. The kernels can dilate by themselves.
+# TFLite Micro's SPACE_TO_BATCH_ND cannot pad, so there this serves every recipe.
 version: 2
-enabled: [tidy, has_operator(BATCH_TO_SPACE_ND)]
+enabled: [tidy or micro_kernels, has_operator(BATCH_TO_SPACE_ND)]
 
 functions:
   # A convolution that visits every place of its operand, and pads nothing.

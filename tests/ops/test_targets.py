@@ -1,5 +1,6 @@
 """What the targets claim, against the real TFLite Micro and the real Vela."""
 
+import platform
 from importlib.util import find_spec
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from qrewrite.authoring.examples.building import saved
 from qrewrite.data.samples import load_samples
+from qrewrite.runtime.runner import Runner
 from qrewrite.runtime.scoring import Reference
 from qrewrite.runtime.verification import check_runs
 from qrewrite.tflite.reader import read
@@ -14,15 +16,37 @@ from support.applying import applied
 from support.command import CALIBRATION, EVALUATION, MODEL
 from support.entries import INTEGER_TYPES, example_of, operators, quantized, sqnr
 from support.examples import builtin, example, runner
-from support.shared import corpus, needs_shared
+from support.shared import SHARED, corpus, needs_shared
 
 needs_micro = pytest.mark.skipif(not find_spec("tflite_micro"), reason="needs the micro extra")
 needs_vela = pytest.mark.skipif(not find_spec("ethosu"), reason="needs the ethos-u extra")
 
 THIRD_PARTY = ["resnet8", "dscnn_kws", "mobilenet_v1_vww"]
 TINY_MODELS = ["shapes", *(pytest.param(name, marks=needs_shared) for name in THIRD_PARTY)]
+KERAS = ["autoenc", "conv1d", "effnet", "gru", "tabular", "unet", "yolo"]
 # Both refuse the LSTM's example, which has the older, shorter list of operands. lstm_mnist serves.
 LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
+
+SLICED = "SPACE_TO_BATCH_ND(input([1, 5, 6, 1], -1, 3), [2, 3], [[2, 3], [3, 3]])"
+DILATED = (
+    f"BATCH_TO_SPACE_ND(CONV_2D({SLICED}, random([2, 3, 3, 1]), random([2]), padding=VALID,"
+    " stride_h=1, stride_w=1), [2, 3], [[0, 1], [0, 0]])"
+)
+
+
+@pytest.fixture(scope="module")
+def dirty():
+    """A runner whose arenas start full of the byte 0x5A, where the C library is GNU's."""
+    with Runner(threads=1) as soiled:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("MALLOC_PERTURB_", str(0xFF - 0x5A))
+            soiled.start()
+        yield soiled
+
+
+def sqnr_on_micro(child, built, model):
+    reference = Reference(child, saved(child, built.model), built.model, built.samples)
+    return reference.score(saved(child, model), model, engine="micro").sqnr
 
 
 def claims(target):
@@ -46,21 +70,46 @@ def files_of(name):
     """The model, its calibration samples and its evaluation samples."""
     if name == "shapes":
         return MODEL, CALIBRATION, EVALUATION
-    return [corpus() / name / file for file in ("model.tflite", "calib.npz", "eval.npz")]
+    folder = SHARED / "corpus" if name.startswith("keras/") else corpus()
+    return [folder / name / file for file in ("model.tflite", "calib.npz", "eval.npz")]
 
 
-def whole_model(name, target, **settings):
+def whole_model(name, target, samples=32, **settings):
     path, calibration, _ = files_of(name)
     with np.load(calibration) as arrays:
-        data = {key: values[:32] for key, values in arrays.items()}
+        data = {key: values[:samples] for key, values in arrays.items()}
     return applied(runner(), path, data=data, target=target, settings=settings)
+
+
+def keras_export(name, target, **settings):
+    """With the costlier trials pinned, as no kernel's agreement depends on them."""
+    pinned = {"equalize": False, "round_weights": False, "correct_bias": False, "clip": False}
+    return whole_model(f"keras/{name}", target, 16, **pinned, **settings)
 
 
 @needs_micro
 @pytest.mark.parametrize(("kind", "precision"), sorted(claims("micro")))
-def test_micro_runs_what_its_target_claims(kind, precision):
+def test_micro_runs_what_its_target_claims(dirty, kind, precision):
     built = example_of(kind)
-    assert sqnr(built, quantized(built, precision, "micro"), "micro") > 25
+    assert sqnr_on_micro(dirty, built, quantized(built, precision, "micro")) > 25
+
+
+@needs_micro
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc can dirty the arena")
+def test_micro_pads_slices_with_what_the_arena_held(dirty):
+    built = example(SLICED)
+    assert sqnr_on_micro(dirty, built, built.model) < 0
+
+
+@needs_micro
+@pytest.mark.parametrize("recipe", sorted(builtin().rules.recipes))
+@pytest.mark.parametrize("graph", [SLICED, DILATED], ids=["sliced", "dilated"])
+def test_no_recipe_lets_micro_pad_slices(dirty, graph, recipe):
+    built = example(graph)
+    summary = applied(runner(), built.content, data=built.data, recipe=recipe, target="micro")
+    model = read(summary.model)
+    assert not any(op.inputs[2].data.array().any() for op in operators(model, "SPACE_TO_BATCH_ND"))
+    assert sqnr_on_micro(dirty, built, model) > 25
 
 
 @needs_micro
@@ -107,6 +156,26 @@ def test_micro_scores_within_3_db_of_litert(name):
     reference, result = Reference(runner(), path, original, samples), saved(runner(), model)
     micro, litert = (reference.score(result, model, engine=e).sqnr for e in ("micro", "xnnpack"))
     assert micro > litert - 3
+
+
+@needs_micro
+@needs_shared
+@pytest.mark.parametrize("name", KERAS)
+def test_keras_exports_score_on_micro_as_on_litert(dirty, name):
+    summary, (path, _, evaluation) = keras_export(name, "micro"), files_of(f"keras/{name}")
+    original, model = read(path.read_bytes()), read(summary.model)
+    reference = Reference(dirty, path, original, load_samples(evaluation, original).take(4))
+    result = saved(dirty, model)
+    micro, litert = (reference.score(result, model, engine=e).sqnr for e in ("micro", "xnnpack"))
+    assert micro > max(litert - 2, 12)
+
+
+@needs_vela
+@needs_shared
+@pytest.mark.parametrize("name", ["unet", "effnet"])
+def test_keras_exports_run_wholly_on_the_npu(name):
+    summary = keras_export(name, "ethos-u", input_type="int8", output_type="int8")
+    assert vela(read(summary.model)) == set()
 
 
 @needs_vela
