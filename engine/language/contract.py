@@ -49,6 +49,12 @@ ONLY = _term("settings", "only", "list")
 SKIP = _term("settings", "skip", "list")
 ALLOW_FLOAT = _term("settings", "allow_float", "flag")
 
+# An edit may leave it to the caller to normalize an input. Samples are then normalized likewise.
+NORMALIZE_OUTSIDE = _term("settings", "normalize_outside", "flag")
+NORMALIZE_BY = _term("settings", "normalize_by", "list")
+FEATURE_OFFSET = _term("marks", "feature_offset", "array or none")
+FEATURE_SCALE = _term("marks", "feature_scale", "array or none")
+
 # The summary tells by this whether the user left the choice of scales to the rules.
 RUN_TIME_SCALES = _term("settings", "run_time_scales", "flag")
 

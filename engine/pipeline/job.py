@@ -26,6 +26,7 @@ from ..runtime.staging import save, working_copy
 from ..tflite.reader import read
 from .configuration import Configuration, configure
 from .editing.edit import edit, no_edit
+from .editing.normalizing import duties, normalized
 from .judging import Judge
 from .measuring import activations
 from .model_sources import PathLike, as_file, paths_among, source_of
@@ -106,10 +107,12 @@ def open_job(
     warnings += done.warnings
     job = Job(runner, source, done.model, done.configuration, None, paths, done.notes, warnings)
     job.is_edited = done.model is not loaded
+    job.notes += duties(done.interface, configuration.settings) if edits else []
     if data is not None:
-        job.samples = load_samples(
+        raw = load_samples(
             data, done.data_model, request.images, warnings.append, runner.directory, done.interface
         )
+        job.samples = raw if raw is data else normalized(raw)  # Another job's are done already.
     if configuration.is_second_choice:
         job.notes.append(
             f"With no data and no ranges in the model, the recipe is {name}. "

@@ -1,6 +1,7 @@
 # Work that a layer or a pool can take over from the operators before it, or from far after it.
 # ../accuracy/fusion.yaml has what directly follows a layer.
 version: 2
+export: [reads_no_padding]
 enabled: tidy
 
 functions:

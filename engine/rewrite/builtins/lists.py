@@ -37,6 +37,12 @@ def list_(values: Value) -> Value:
 
 
 @builtin
+def spelled(values: Numbers) -> str:
+    """All the numbers as text, with each digit that float32 holds. A message shortens a list."""
+    return f"[{', '.join(map(str, array(values).astype(np.float32).flat))}]"
+
+
+@builtin
 def zip_(*lists: Items) -> tuple[tuple[Value, ...], ...]:
     """Lists of equal length, side by side."""
     return tuple(zip(*map(items, lists), strict=True))

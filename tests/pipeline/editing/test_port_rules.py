@@ -99,7 +99,8 @@ def test_a_cut_by_a_version_1_rule_is_judged_as_a_cut(tmp_path):
     ],
 )
 def test_converting_a_port_is_no_edit(tmp_path, match, replace):
-    assert not editing_rules(rule(tmp_path, match, replace, "prepare", "extends: builtin"))
+    found = editing_rules(rule(tmp_path, match, replace, "prepare", "extends: builtin"))
+    assert all(each.rule.position.file.installed for each in found)
 
 
 @pytest.mark.parametrize(

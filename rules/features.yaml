@@ -1,0 +1,215 @@
+# Features in unlike units, such as an age beside an income, cannot share one integer scale. They
+# must be normalized while they are still float: inside the model or, before an integer input, by
+# its caller.
+version: 2
+
+settings:
+  normalize_outside:
+    type: flag
+    default: false
+    scope: run
+    about: Cuts off the shifts and scales that follow an input, for the model's caller to apply.
+  normalize_by:
+    type: list of list
+    default: "[]"
+    scope: run
+    about: >-
+      `[number, offsets, scales]` for each input that the caller will normalize, in a model that
+      does not do so itself.
+
+marks:
+  feature_offset:
+    type: array or none
+    default: none
+    about: This input takes `(x - feature_offset) * feature_scale`, for the raw features `x`.
+  feature_scale:
+    type: array or none
+    default: none
+    about: The factors that go with `feature_offset`.
+
+functions:
+  is_feature_input(t): t.is_input and t.dtype == float32 and t.rank > 0 and is_entry(root.graph)
+
+  # The operator shifts or scales each feature of `t` by a constant, and nothing else reads `t`.
+  adjusts(op, t):
+    - when: t.uses != 1 or op.kind not in [ADD, SUB, MUL, DIV]
+      value: false
+    - let: {c: "constant_beside(op, t)"}
+      value: >-
+        c.const and is_by_channel(c, t) and activation_of(op) == NONE
+        and (op.kind in [ADD, MUL] or op.inputs[0] == t)
+        and (op.kind in [ADD, SUB] or all(c.values != 0))
+  constant_beside(op, t): op.inputs[1] if op.inputs[0] == t else op.inputs[0]
+
+  # The run of such operators after `t`.
+  steps_after(t):
+    - when: t.uses == 1 and adjusts(t.readers[0], t)
+      value: "[t.readers[0], *steps_after(t.readers[0].outputs[0])]"
+    - value: "[]"
+
+  # `[offset, scale]` that do the work of those steps, after the two given.
+  combined(t, offset, scale):
+    - when: steps_after(t) == []
+      value: "[offset, scale]"
+    - let: &step
+        op: t.readers[0]
+        c: reshape(constant_beside(op, t), [-1])
+      when: op.kind in [MUL, DIV]
+      value: combined(op.outputs[0], offset, scale / c if op.kind == DIV else scale * c)
+    - let: *step
+      value: combined(op.outputs[0], offset + (c if op.kind == SUB else -c) / scale, scale)
+  own_normalization(x): combined(x, full([x.shape[-1]], 0.0), full([x.shape[-1]], 1.0))
+
+  # Of the features that vary, the share that one format for all would leave under 16 steps.
+  starved_share(one_end, other_end, dtype):
+    - let:
+        spans: abs(other_end - one_end)
+        whole: range(min(min(one_end, other_end)), max(max(one_end, other_end)))
+        step: item(spread(whole, dtype).scale)
+      value: sum(where(spans > 0, spans < 16 * step, false)) / max(sum(spans > 0), 1)
+
+  # The model's own normalization gives some of those their steps.
+  cures_itself(x, seen, dtype):
+    - let:
+        own: own_normalization(x)
+        ends: "[(end - own[0]) * own[1] for end in [seen.min, seen.max]]"
+      value: starved_share(ends[0], ends[1], dtype) < starved_share(seen.min, seen.max, dtype)
+
+  # The weights of every reader can undo a normalization of `t`.
+  can_undo(t):
+    all([is_adjustable(op) and op.x == t and op.input_axis != none and op.w.grid == none
+         and reads_no_padding(op) and op.w.shape[op.input_axis] == t.shape[-1] for op in t.readers])
+
+rules:
+  - rule: warn_of_unlike_features
+    phase: widen
+    enabled: input_type not in [none, float32] or not allow_float
+    match: x @ INPUT(index=i)
+    # A few narrow features that the model does not scale up may just be quiet, as in an image.
+    when:
+      - is_feature_input(x)
+      - is_own or starved_share(seen.min, seen.max, dtype) >= 0.25
+    observe: {seen: channels(x)}
+    let:
+      dtype: int16 if input_type in [none, float32] else input_type
+      is_own: cures_itself(x, seen, dtype)
+      spans: seen.max - seen.min
+      offset: spelled(own_normalization(x)[0] if is_own else (seen.min + seen.max) / 2)
+      scale: spelled(own_normalization(x)[1] if is_own else 2 / where(spans > 0, spans, 2))
+    check:
+      - that: not is_own
+        warn: >-
+          one {dtype} scale is too coarse for features of such units. Normalize them before the
+          input: add `--set normalize_outside=true` to this command, which cuts off the model's own
+          normalization. The firmware must then compute (x - offset) * scale for each feature, with
+          offset = {offset} and scale = {scale}
+      - that: is_own or not can_undo(x)
+        warn: >-
+          one {dtype} scale is too coarse for features of such units. Normalize them before the
+          input: add `--set 'normalize_by=[[{i}, {offset}, {scale}]]'` to this command. The firmware
+          must then compute (x - offset) * scale for each feature, with the first list as offset and
+          the second as scale
+      - that: is_own or can_undo(x)
+        warn: >-
+          one {dtype} scale is too coarse for features of such units. Keep the input float, or train
+          the model on (x - offset) * scale and normalize before the input, with offset = {offset}
+          and scale = {scale}
+    examples:
+      - graph: MUL(SUB(input([4, 2], 1000, 1001), [1000.5, 1000.25]), [2.0, 1.0])
+        settings: &int8 {input_type: int8}
+        min_sqnr: -20
+      - graph: ["RELU(input([4, 2]))", "RELU(input([]))"]
+        settings: *int8
+        fires: false
+
+  # On a target that avoids float these would be int16, which may be too coarse as well.
+  - rule: normalize_in_float
+    phase: widen
+    priority: special
+    enabled: [widen, avoid_float, allow_float, "input_type in [none, float32]"]
+    match: x @ INPUT(**_)
+    when: is_feature_input(x) and cures_itself(x, seen, int16)
+    observe: {seen: channels(x)}
+    let: {steps: "[op for op in steps_after(x) if can_widen(op)]"}
+    set: {steps.precision: float}
+    because: one int16 scale is too coarse for the features that it normalizes
+    examples:
+      - let: {x: "input([4, 2], 100000, 100001)"}
+        graph: FULLY_CONNECTED(MUL(SUB(x, 100000.5), [2.0, 1.0]), random([2, 2]))
+        settings: &avoiding {widen: true, avoid_float: true}
+      - graph: ["MUL(input([4, 2]), [2.0, 1.0])", "RELU(input([4, 2]))", "RELU(input([]))"]
+        settings: *avoiding
+        fires: false
+
+  - rule: cut_off_normalization
+    phase: edit
+    enabled: normalize_outside
+    match: y @ ADD|SUB|MUL|DIV(*_, **_)
+    when: sources != []
+    let:
+      sources: >-
+        [t for t in root.graph.inputs if is_feature_input(t) and steps_after(t)[-1:] == [root]]
+      x: sources[0]
+      fresh: INPUT(index=x.op.index) like y
+    set:
+      fresh.feature_offset: own_normalization(x)[0]
+      fresh.feature_scale: own_normalization(x)[1]
+    replace: fresh
+    examples:
+      - graph: TANH(ADD(DIV(SUB(input([4, 2]), [0.5, 0.25]), [2.0, 4.0]), 1.0))
+        settings: {normalize_outside: true}
+      - graph: ["SUB([1.0, 2.0], input([4, 2]))", "MUL(TANH(input([4, 2])), 2.0)"]
+        settings: {normalize_outside: true}
+        fires: false
+
+  # The model first undoes the caller's normalization. The next rule moves that into the weights.
+  - rule: take_normalized_features
+    phase: edit
+    enabled: normalize_by != []
+    match: x @ INPUT(index=i)
+    when: given != [] and is_feature_input(x)
+    let:
+      given: "[each for each in normalize_by if each[0] == i]"
+      offset: astype(given[0][1], float32)
+      scale: astype(given[0][2], float32)
+      sizes: "[x.shape[-1], x.shape[-1]]"
+      fresh: INPUT(index=i) like x
+    check:
+      - that: >-
+          len(given[0]) == 3 and [sum(is_finite(offset)), sum(is_finite(scale))] == sizes
+          and all(is_finite(offset)) and all(is_finite(scale)) and all(scale != 0)
+        error: >-
+          `normalize_by` needs its number, {x.shape[-1]} offsets and as many scales, all finite and
+          no scale 0
+      - that: can_undo(x)
+        error: >-
+          only dense layers and unpadded convolutions can undo `normalize_by`, and something else
+          reads it; if the model normalizes it, set `normalize_outside`
+    set: {fresh.feature_offset: offset, fresh.feature_scale: scale}
+    replace: ADD(DIV(fresh, scale), offset)
+    examples:
+      - &by_hand
+        graph: FULLY_CONNECTED(input([4, 2]), random([2, 2]))
+        settings: &by {normalize_by: "[[0, [0.5, 0.25], [2, 4]]]"}
+      - {name: unsuited, graph: "TANH(input([4, 2]))", settings: *by, error: something else}
+      - graph: ["TANH(input([]))", "TANH(input([4, 2]))"]
+        settings: *by
+        fires: false
+
+  # w (x / scale + offset) + b is (w / scale) x + (w offset + b).
+  - rule: undo_normalization_in_weights
+    phase: edit
+    enabled: normalize_by != []
+    match: layer(x=ADD(DIV(x, scale @ const), offset @ const), w=w)
+    when: x.feature_scale != none
+    let:
+      others: "[axis for axis in indices(w.rank) if axis != root.output_axis]"
+      shift: sum(scaled(w, offset.values, root.input_axis), others)
+    replace: >-
+      rebuild(root, x=x, w=scaled(w, 1 / scale, root.input_axis),
+              b=astype(bias_of(root) + shift, float32))
+    examples:
+      - *by_hand
+      - graph: FULLY_CONNECTED(ADD(DIV(TANH(input([4, 2])), 2.0), 1.0), random([2, 2]))
+        settings: {normalize_by: "[[1, [0], [1]]]"}
+        fires: false
