@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ..ir.names import short_name
 from ..pipeline.departures import Departure
 from ..pipeline.summary import Summary
+from ..pipeline.verifying import COMPARED, COMPILED, LOADED, RUN, UNCHECKED
 from ..pipeline.wording import counted, decibels, milliseconds, size, tally
 from ..runtime.verification import TITLES
 from .printing import printable, table
@@ -41,12 +42,29 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "checked", f"{verdict}, on {summary.rewrites_checked_on}"
     yield from _speed(summary)
     yield from _accuracy(summary)
-    engines = ", ".join(TITLES.get(engine, engine) for engine in summary.verified_on)
-    both = f"{TITLES['xnnpack']}, {TITLES['cpu']}"
-    engines = engines.replace(both, "LiteRT with and without XNNPACK")
-    if wrong and engines:
-        engines = f"no: it runs on {engines}, but gives another result"
-    yield "verified", engines or "no"
+    if wrong and summary.verified_on:
+        yield "verified", f"no: it runs on {_titles(summary.verified_on)}, but gives another result"
+    else:
+        yield "verified", "; ".join(_checks(summary)) or "no"
+
+
+def _checks(summary: Summary) -> Iterator[str]:
+    phrases = {
+        COMPARED: f"{{}}, compared on {summary.compared_on}",
+        RUN: "run on {}, but not compared",
+        LOADED: "only loaded on {}",
+        COMPILED: "only compiled by {}",
+        UNCHECKED: "not checked on {}",
+    }
+    for check, phrase in phrases.items() if summary.verified_on else ():
+        if engines := [engine for engine, made in summary.checks.items() if made == check]:
+            yield phrase.format(_titles(engines))
+
+
+def _titles(engines: list[str]) -> str:
+    both = f"{TITLES['xnnpack']} and {TITLES['cpu']}"
+    titles = " and ".join(TITLES[engine] for engine in engines)
+    return titles.replace(both, "LiteRT with and without XNNPACK")
 
 
 def _firings(rules: dict[str, int]) -> str:
@@ -75,6 +93,8 @@ def _accuracy(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "SQNR", f"not measured{': it takes samples from --data' * bool(summary.verified_on)}"
     basis = f", on {counted(summary.sqnr_samples, 'sample')}"
     basis += f" and {summary.sqnr_spliced} spliced ones" if summary.sqnr_spliced else ""
+    if summary.sqnr_on and summary.sqnr_on != "xnnpack":
+        basis += f", run on {TITLES[summary.sqnr_on]}"
     for place, (name, sqnr) in enumerate(summary.sqnr_by_output.items()):
         figure = f"{decibels(sqnr)} at {short_name(name)}"
         yield ("", figure) if place else ("SQNR", figure + basis)

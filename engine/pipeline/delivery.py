@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from ..data.samples import Samples
 from ..errors import ModelError, RequestError
 from ..ir.model import Model
 from ..ir.names import short_name
@@ -13,13 +12,11 @@ from ..language.contract import ALLOW_FLOAT, PRECISION
 from ..rewrite.catalogue import is_integer
 from ..rewrite.values import show
 from ..runtime.speed import Timing, time_both
-from ..runtime.staging import bytes_per_sample
-from ..runtime.verification import TITLES, Verdict, check_runs
 from ..tflite.writer import write
 from .computation import computation_of
 from .configuration import Configuration
 from .departures import count_precisions, count_run_time_layers, departure, departures
-from .estimate import Estimate, estimate
+from .estimate import accuracy_of
 from .job import Job
 from .model_sources import PathLike
 from .replay import own_rules
@@ -28,12 +25,10 @@ from .saving import check_output, replacing
 from .shortfalls import POOR_DB, if_larger, if_slower, is_for_xnnpack, poor_result
 from .summary import Summary
 from .trials import Choice
+from .verifying import Verification, verify_result
 from .wording import counted
 
 _LISTED = 10
-_SAMPLES_TO_VERIFY = 2
-_COSTLY_BYTES = 256 << 20  # Without XNNPACK, a run that touches more takes many seconds.
-_RUN_ONCE_BYTES = 32 << 20  # Without XNNPACK, one run of a larger model can take minutes.
 
 
 def destination(job: Job, output: PathLike | None) -> Path | None:
@@ -63,8 +58,9 @@ def deliver(
     with replacing(written) as draft:
         with draft.open("r+b") as file:
             write(model, file)
-        engines = _verify(job, draft, model) if verify else []
-        accuracy = _accuracy(job, draft, choice, engines, is_tuned=goal is not None)
+        verified = verify_result(job, draft, model) if verify else Verification()
+        engines = verified.engines
+        accuracy = accuracy_of(job, draft, choice, verified.executing, is_tuned=goal is not None)
         timing, size = _timing(job, draft, model, engines), draft.stat().st_size
     score = accuracy.score if accuracy else None
     least = POOR_DB if goal is None else min(goal, POOR_DB)
@@ -97,6 +93,9 @@ def deliver(
         wrong_rules=findings.wrong,
         sqnr_spliced=accuracy.spliced if accuracy else 0,
         run_time_layers=layers,
+        checks=verified.checks,
+        compared_on=verified.compared_on,
+        sqnr_on=accuracy.engine if accuracy else None,
     )
     return _with_timing(summary, timing)
 
@@ -133,58 +132,6 @@ def float_refusal(model: Model, configuration: Configuration) -> str | None:
     lines += [f"  and {len(found) - _LISTED} more"] * (len(found) > _LISTED)
     heading = "these operators would stay float; drop --no-float, or remove them from the model"
     return "\n".join([f"{heading}:", *lines])
-
-
-def _verify(job: Job, path: Path, model: Model) -> list[str]:
-    """The engines that ran it. One that cannot run the original either proves nothing."""
-    samples, passed = _to_verify(job), list[str]()
-    refusals: list[Verdict] = []
-    for engine in job.configuration.target.verify:
-        load_only = "xnnpack" in passed and path.stat().st_size > _RUN_ONCE_BYTES
-        verdict = check_runs(job.runner, path, model, samples, engine, load_only)
-        if verdict.ok:
-            passed.append(engine)
-            if verdict.doubt:
-                job.warnings.append(verdict.doubt)
-            if verdict.cpu_operators:
-                left = ("; " if engine == "gpu" else ", ").join(verdict.cpu_operators)
-                job.warnings.append(f"{TITLES[engine]} leaves on the CPU: {left}")
-        elif not verdict.available:
-            job.warnings.append(f"not verified: {verdict.message}")
-        elif (
-            engine in ("xnnpack", "cpu")
-            and not (before := check_runs(job.runner, job.path, job.model, samples, engine)).ok
-        ):
-            job.warnings.append(f"not verified, as the input does not run either. {before.message}")
-            refusals.append(before)
-        else:
-            raise ModelError(
-                f"the result does not run, so it was not written. {verdict.message}. "
-                "Keep the operator float with --skip, or try another recipe"
-            )
-    if refusals and not passed and not any(each.may_run_elsewhere for each in refusals):
-        raise ModelError(
-            f"the input does not run, so nothing was written. {refusals[0].message}. Download or "
-            "convert it again, or give --no-verify if it runs on your own runtime"
-        )
-    return passed
-
-
-def _to_verify(job: Job) -> Samples | None:
-    if not job.samples:
-        return None
-    is_costly = bytes_per_sample(job.model, job.samples) > _COSTLY_BYTES
-    return job.samples.take(1 if is_costly else _SAMPLES_TO_VERIFY)
-
-
-def _accuracy(
-    job: Job, path: Path, choice: Choice, engines: list[str], is_tuned: bool
-) -> Estimate | None:
-    """A tuned model is held to the score that it was tuned by."""
-    engine = next((each for each in ("xnnpack", "cpu") if each in engines), None)
-    if not job.samples or not engine or (is_tuned and choice.score):
-        return Estimate(choice.score) if choice.score else None
-    return estimate(job, path, choice.outcome.model, engine, choice.score)
 
 
 def _timing(job: Job, path: Path, model: Model, engines: list[str]) -> Timing | str:

@@ -16,32 +16,50 @@ from ..ir.model import Model
 from ..runtime.scoring import Score
 from ..runtime.staging import bytes_per_sample
 from .job import Job
+from .trials import Choice
 
 _SCORED, _SCORED_IF_LARGE, _LARGE_BYTES = 64, 8, 4 << 20
 _MOST_SPLICED, _LEAST_SPLICED, _SPLICED_BYTES = 256, 8, 512 << 20
+# What the runs may touch where each is slow: reference kernels, and perhaps an emulated GPU.
+_DEVICE_BYTES, _LEAST_SCORED = {"micro": 256 << 20, "gpu": 128 << 20}, 4
 
 
 @dataclass(frozen=True)
 class Estimate:
     score: Score
+    engine: str
     spliced: int = 0  # How many such samples it rests on, besides the score's own.
+
+
+def accuracy_of(
+    job: Job, path: Path, choice: Choice, engine: str | None, is_tuned: bool
+) -> Estimate | None:
+    """On `engine`, if one has run it. A tuned model is held to the score that it was tuned by."""
+    if not job.samples or not engine or (is_tuned and choice.score):
+        return Estimate(choice.score, job.judging_engine) if choice.score else None
+    known = choice.score if engine == job.judging_engine else None
+    return estimate(job, path, choice.outcome.model, engine, known)
 
 
 def estimate(job: Job, path: Path, model: Model, engine: str, known: Score | None) -> Estimate:
     """`known` is this model's score on the samples that were set aside, if trials took it."""
     assert job.samples
+    cost = bytes_per_sample(job.model, job.samples)
+    affordable = _DEVICE_BYTES.get(engine, _SPLICED_BYTES) // cost
     if not known:
         unseen = job.samples.split()[1] if job.configuration.recipe.trials else job.samples
         count = _SCORED if job.size < _LARGE_BYTES else _SCORED_IF_LARGE
+        if engine in _DEVICE_BYTES:
+            count = min(count, max(affordable, _LEAST_SCORED))
         known = job.reference(unseen.take(count)).score(path, model, engine)
-    count = min(_SPLICED_BYTES // bytes_per_sample(job.model, job.samples), _MOST_SPLICED)
+    count = min(affordable, _MOST_SPLICED)
     if count < _LEAST_SPLICED or job.samples.is_stream:
-        return Estimate(known)
+        return Estimate(known, engine)
     if novel := job.samples.replaced_by(spliced(job.samples, count)):
         with suppress(ModelError):  # A model may refuse a mixture.
             other = job.reference(novel).score(path, model, engine)
-            return Estimate(_pooled(known, other), len(novel))
-    return Estimate(known)
+            return Estimate(_pooled(known, other), engine, len(novel))
+    return Estimate(known, engine)
 
 
 def _pooled(real: Score, novel: Score) -> Score:

@@ -66,15 +66,22 @@ class Job:
         if not stand_in:
             try:
                 return Reference(self.runner, self.path, self.model, samples)
-            except RunError:  # Some files run only once rules have prepared them.
-                stand_in = Pipeline(self.configuration, self.model).run(until=Phase.PREPARE).model
+            except RunError:
+                stand_in = self.prepared()
         with working_copy(self.runner, stand_in) as path:
             return Reference(self.runner, path, stand_in, samples)
 
+    def prepared(self) -> Model:
+        """The float model once rules have prepared it. Some files run only then."""
+        return Pipeline(self.configuration, self.model).run(until=Phase.PREPARE).model
+
     def judge(self, samples: Samples, stand_in: Model | None = None) -> Judge:
-        """One that runs candidates on the LiteRT kernels that are most like the target's."""
-        engine = "xnnpack" if "xnnpack" in self.configuration.target.verify else "cpu"
-        return Judge(self.runner, self.reference(samples, stand_in), engine)
+        return Judge(self.runner, self.reference(samples, stand_in), self.judging_engine)
+
+    @property
+    def judging_engine(self) -> str:
+        """Candidates run on the LiteRT kernels that are most like the target's."""
+        return "xnnpack" if "xnnpack" in self.configuration.target.verify else "cpu"
 
 
 def open_job(

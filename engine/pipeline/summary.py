@@ -37,3 +37,7 @@ class Summary:
     untimed_because: str | None = None
     declined: dict[str, int] | None = None  # What XNNPACK leaves of the main subgraph, by kind.
     partitions: int | None = None  # The pieces of it that XNNPACK takes.
+    # For each runtime of the target: compared, run, loaded, compiled or unchecked.
+    checks: dict[str, str] = field(default_factory=dict)
+    compared_on: str | None = None  # What the runtimes' answers were compared on, if they were.
+    sqnr_on: str | None = None  # The runtime on which `sqnr` was measured.

@@ -17,6 +17,7 @@ from .child.answers import Answer, answer
 from .runner import HangError, RunError, Runner
 from .seeded_inputs import can_be_seeded, nudged, other_shapes, seeded, stored_shapes
 from .staging import execution, working_copy
+from .verification import LITERT
 
 _SAMPLES, _STEPS = 3, 3
 _LOOP_SECONDS = 10  # A loop may never end on seeded inputs. A rewritten one gets longer.
@@ -126,7 +127,8 @@ class Witness:
         job = execution(path, model, self._interface, "xnnpack", 1)
         try:
             with runner.waiting(seconds) if self._loops else nullcontext():
-                return runner.call("Checking the rewrites", len(samples), answer, job, samples)
+                label = "Checking the rewrites"
+                return runner.call(label, len(samples), answer, job, samples, LITERT)
         except HangError:
             self._has_hung = True
             return ["it gives no answer, as if a loop never ends"] * len(samples)

@@ -152,9 +152,13 @@ def growth(samples: Samples) -> float:
 
 def bytes_per_sample(model: Model, samples: Samples) -> int:
     """What running one sample reads and writes: a measure of its cost that needs no clock."""
-    tensors, factor = (t for graph in model.graphs for t in graph.tensors), growth(samples)
-    elements = sum(tensor.size * (1 if tensor.data else factor) for tensor in tensors)
-    return 1 + int(4 * elements * samples.spool.steps / len(samples))
+    return 1 + bytes_per_run(model, growth(samples)) * samples.spool.steps // len(samples)
+
+
+def bytes_per_run(model: Model, factor: float = 1.0) -> int:
+    """With activations of `factor` times their stored size."""
+    tensors = (tensor for graph in model.graphs for tensor in graph.tensors)
+    return int(4 * sum(tensor.size * (1 if tensor.data else factor) for tensor in tensors))
 
 
 def in_groups(costs: dict[Item, int]) -> list[list[Item]]:

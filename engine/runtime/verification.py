@@ -1,13 +1,16 @@
-"""Asks a real runtime whether a file runs."""
+"""Asks a real runtime whether a file runs, and what it answers."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..data.interface import entries
+from ..data.interface import EntryPoint, entries
 from ..data.samples import Samples
+from ..data.spool import Sample
 from ..ir.model import Model
+from .child.answers import Answer, answer
 from .child.check import load_and_run
 from .child.vela import compile_for_ethos_u
 from .made_up_inputs import made_up_inputs
@@ -21,6 +24,8 @@ TITLES = {
     "vela": "Vela",
     "gpu": "LiteRT's GPU accelerator",
 }
+LITERT = "xnnpack", "cpu"
+COMPILERS = frozenset({"vela"})  # They run nothing.
 _EXTRAS = {"micro": ("tflite_micro", "micro"), "vela": ("ethosu", "ethos-u")}
 _NO_GPU = "No adapters found"
 _NO_DRIVER = (
@@ -39,6 +44,8 @@ class Verdict:
     cpu_operators: tuple[str, ...] = ()  # What Vela or the GPU leaves to the CPU.
     may_run_elsewhere: bool = False  # Not ok for lack of a kernel, or of real input sizes.
     doubt: str | None = None  # Ok, but a kernel objected to the inputs that were made up.
+    has_run: bool = False  # As opposed to only loading it.
+    answers: Sequence[Answer] = field(default=(), repr=False)  # One for each sample that was run.
 
 
 def check_runs(
@@ -55,9 +62,8 @@ def check_runs(
     `load_only` spares the runs, unless it takes a sample to give the inputs their sizes.
     """
     title, path = TITLES[engine], Path(path)
-    package, extra = _EXTRAS.get(engine, (None, None))
-    if package and not find_spec(package):
-        return Verdict(False, False, f"{title} is not installed: pip install 'qrewrite[{extra}]'")
+    if absence := _absence(engine):
+        return Verdict(False, False, absence)
     label = f"Checking on {title}"
     interface = list(samples.interface) if samples else entries(model)
     try:
@@ -72,7 +78,8 @@ def check_runs(
             made_up = {place: made_up[place] for place in made_up if not interface[place].graph}
         if load_only and not any(slot.is_unsized for each in interface for slot in each.inputs):
             spool, made_up = None, {}
-        doubt = runner.call(label, spool.steps if spool else 1, load_and_run, job, spool, made_up)
+        steps = spool.steps if spool else 1
+        answers, doubt = runner.call(label, steps, load_and_run, job, spool, made_up)
     except (RunError, HangError) as error:
         if _NO_GPU in str(error):
             return Verdict(False, False, _NO_DRIVER)
@@ -82,7 +89,36 @@ def check_runs(
         excused = is_unsized or bool(_NO_KERNEL.search(str(error)))
         return Verdict(False, message=f"{title}: {error}", may_run_elsewhere=excused)
     doubt = doubt and f"{title} loads it but fails on made-up inputs: {doubt}"
-    return Verdict(True, cpu_operators=tuple(left), doubt=doubt)
+    has_run = bool(spool or (made_up and not doubt))
+    return Verdict(True, cpu_operators=tuple(left), doubt=doubt, has_run=has_run, answers=answers)
+
+
+def answers_on(
+    runner: Runner,
+    path: Path,
+    model: Model,
+    interface: list[EntryPoint],
+    samples: list[Sample],
+    engines: Sequence[str],
+) -> list[Answer]:
+    """From the first of the engines that takes each sample. A failure is an answer too."""
+    if not samples:
+        return []
+    if absence := _absence(engines[0]):
+        return [absence] * len(samples)
+    job = execution(path, model, interface, engines[0], 1)
+    label = f"Running on {TITLES[engines[0]]}"
+    try:
+        return runner.call(label, len(samples), answer, job, samples, engines)
+    except (RunError, HangError) as error:
+        return [str(error)] * len(samples)
+
+
+def _absence(engine: str) -> str | None:
+    package, extra = _EXTRAS.get(engine, (None, None))
+    if package and not find_spec(package):
+        return f"{TITLES[engine]} is not installed: pip install 'qrewrite[{extra}]'"
+    return None
 
 
 def _left_off_gpu(runner: Runner, label: str, path: Path) -> list[str]:

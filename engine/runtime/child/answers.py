@@ -1,23 +1,26 @@
-"""The child's side of checking a rewrite: a model's answer to each of a few samples."""
+"""The child's side of comparing models and runtimes: a model's answer to each of a few samples."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ...data.spool import Sample
 from ...numerics.format import Array
 from ...numerics.stored import to_real
-from ..calls import Execution
+from ..calls import Execution, Invocation
 from .sweep import Session, Tick, open_session
 
 Answer = list[list[Array]] | str  # For each step its outputs as real values, or why it failed.
 
 
-def answer(tick: Tick, execution: Execution, samples: list[Sample]) -> list[Answer]:
-    """Each sample meets the initial state. What XNNPACK refuses goes to the CPU kernels."""
+def answer(
+    tick: Tick, execution: Execution, samples: list[Sample], engines: Sequence[str]
+) -> list[Answer]:
+    """Each sample meets the initial state. What one engine refuses goes to the next."""
     sessions: dict[str, Session] = {}
     answers: list[Answer] = []
     for sample in samples:
         found: Answer
-        for engine in ("xnnpack", "cpu"):
+        for engine in engines:
             try:
                 session = sessions.pop(engine, None)
                 session = session or open_session(replace(execution, engine=engine))
@@ -38,6 +41,10 @@ def _steps(session: Session, execution: Execution, sample: Sample) -> list[list[
     for inputs in sample.steps:
         session.prepare(call, inputs)
         session.run(call, inputs)
-        stored = ((session.output(call, port), port.format) for port in call.outputs)
-        steps.append([to_real(value, form) if form else value for value, form in stored])
+        steps.append(real_outputs(session, call))
     return steps
+
+
+def real_outputs(session: Session, call: Invocation) -> list[Array]:
+    stored = ((session.output(call, port), port.format) for port in call.outputs)
+    return [to_real(value, form) if form else value for value, form in stored]

@@ -3,13 +3,14 @@
 from ...data.spool import Spool
 from ...numerics.format import Array
 from ..calls import Execution
+from .answers import Answer, real_outputs
 from .sweep import Tick, open_session, sweep
 
 
 def load_and_run(
     tick: Tick, execution: Execution, spool: Spool | None, made_up: dict[int, list[Array]]
-) -> str | None:
-    """Returns a kernel's objection to made-up inputs, which may be their fault alone."""
+) -> tuple[list[Answer], str | None]:
+    """The samples' answers, and any objection to made-up inputs, which may be their fault alone."""
     fed = {record.entry for record in spool.records} if spool else set()
     objection = None
     if unfed := [entry for entry in range(len(execution.calls)) if entry not in fed]:
@@ -23,7 +24,9 @@ def load_and_run(
                 objection = " ".join(str(error).split())
             tick(0)
         del session
-    if spool:
-        for _ in sweep(tick, execution, spool):
-            pass
-    return objection
+    answers: list[list[list[Array]]] = []
+    for run in sweep(tick, execution, spool) if spool else ():
+        if run.step == 0:
+            answers.append([])
+        answers[-1].append(real_outputs(run.session, run.call))
+    return [*answers], objection

@@ -1,0 +1,185 @@
+"""Runs a result on each of the target's runtimes, and refuses one that fails or is wrong there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..data.interface import EntryPoint, entries, has_state
+from ..data.samples import Samples
+from ..data.spool import Sample
+from ..errors import ModelError
+from ..ir.model import Model
+from ..ir.names import short_name
+from ..runtime.child.answers import Answer
+from ..runtime.made_up_inputs import made_up_inputs
+from ..runtime.seeded_inputs import seeded, stored_shapes
+from ..runtime.staging import bytes_per_run, bytes_per_sample
+from ..runtime.verification import COMPILERS, LITERT, TITLES, Verdict, answers_on, check_runs
+from .cross_check import CrossCheck, Fault
+from .job import Job
+from .wording import counted, decibels
+
+COMPARED, RUN, LOADED, COMPILED, UNCHECKED = "compared", "run", "loaded", "compiled", "unchecked"
+
+_MOST_SAMPLES, _MOST_SEEDED, _SEEDED_STEPS = 8, 4, 3
+_BUDGET_BYTES = 128 << 20  # What the runs on one runtime may touch, if there is more than one run.
+_RUN_ONCE_BYTES = 32 << 20  # Without XNNPACK, one run of a larger model can take minutes.
+
+
+@dataclass
+class Verification:
+    checks: dict[str, str] = field(default_factory=dict)  # How far each runtime got.
+    compared_on: str | None = None
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+
+    @property
+    def engines(self) -> list[str]:
+        """Those that accepted the result."""
+        return [engine for engine, check in self.checks.items() if check != UNCHECKED]
+
+    @property
+    def executing(self) -> str | None:
+        """The first of them that runs models."""
+        return next((each for each in self.engines if each not in COMPILERS), None)
+
+
+def verify_result(job: Job, path: Path, model: Model) -> Verification:
+    """Raises `ModelError` if the file, which holds `model`, must not be delivered."""
+    samples, done = _few(job), Verification()
+    interface = list(samples.interface) if samples else entries(model)
+    invented = _invented(job, model, interface)
+    answers: dict[str, list[Answer]] = {}
+    excuses: list[Verdict] = []
+    for engine in job.configuration.target.verify:
+        is_spared = "xnnpack" in done.engines and path.stat().st_size > _RUN_ONCE_BYTES
+        asked = [] if is_spared or engine in COMPILERS else invented
+        replies = answers_on(job.runner, path, model, interface, asked, [engine])
+        has_run = not samples and _answers_all(interface, asked, replies)
+        verdict = check_runs(job.runner, path, model, samples, engine, is_spared or has_run)
+        done.verdicts[engine] = verdict
+        if not verdict.ok:
+            excuses += _excuse(job, samples, engine, verdict)
+            done.checks[engine] = UNCHECKED
+            continue
+        job.warnings += _remarks(engine, verdict)
+        has_run |= verdict.has_run
+        done.checks[engine] = COMPILED if engine in COMPILERS else RUN if has_run else LOADED
+        if engine not in COMPILERS and not is_spared:
+            answers[engine] = [*verdict.answers, *replies]
+    if excuses and not done.engines and not any(each.may_run_elsewhere for each in excuses):
+        raise ModelError(
+            f"the input does not run, so nothing was written. {excuses[0].message}. Download or "
+            "convert it again, or give --no-verify if it runs on your own runtime"
+        )
+    if len(answers) > 1:
+        _compare(CrossCheck(job, model, interface, [*(samples or ()), *invented], answers), done)
+    return done
+
+
+def _few(job: Job) -> Samples | None:
+    if not job.samples:
+        return None
+    return job.samples.take(_affordable(bytes_per_sample(job.model, job.samples), _MOST_SAMPLES))
+
+
+def _affordable(cost: int, most: int) -> int:
+    return max(1, min(_BUDGET_BYTES // (cost + 1), most))
+
+
+def _invented(job: Job, model: Model, interface: list[EntryPoint]) -> list[Sample]:
+    """Seeded inputs for the signatures that have no data, if there are runtimes to compare."""
+    if len(set(job.configuration.target.verify) - COMPILERS) < 2:
+        return []
+    fed = {record.entry for record in job.samples.spool.records} if job.samples else set()
+    steps = _SEEDED_STEPS if has_state(model) else 1
+    count = _affordable(steps * bytes_per_run(model), _MOST_SEEDED)
+    drawn = (
+        seeded(interface[place], place, stored_shapes(interface[place]), steps)
+        for place in made_up_inputs(model, interface)
+        if place not in fed
+    )
+    return [each for some in drawn for each in some[:: len(some) // _MOST_SEEDED][:count]]
+
+
+def _answers_all(interface: list[EntryPoint], asked: list[Sample], replies: list[Answer]) -> bool:
+    pairs = zip(asked, replies, strict=True)
+    answered = {each.entry for each, reply in pairs if not isinstance(reply, str)}
+    return len(answered) == len(interface)
+
+
+def _remarks(engine: str, verdict: Verdict) -> list[str]:
+    left = ("; " if engine == "gpu" else ", ").join(verdict.cpu_operators)
+    return [*filter(None, [verdict.doubt, left and f"{TITLES[engine]} leaves on the CPU: {left}"])]
+
+
+def _excuse(job: Job, samples: Samples | None, engine: str, verdict: Verdict) -> list[Verdict]:
+    """Raises, unless the runtime is missing or is a LiteRT that fails on the input too.
+
+    Returns that failure. A device's runtime is another matter, as the result is of no use there.
+    """
+    if not verdict.available:
+        job.warnings.append(f"not verified: {verdict.message}")
+        return []
+    before = check_runs(job.runner, job.path, job.model, samples, engine)
+    if engine in LITERT and not before.ok:
+        job.warnings.append(f"not verified, as the input does not run either. {before.message}")
+        return [before]
+    advice = "Keep the operator float with --skip, or try another recipe"
+    if not before.ok:
+        cause = before.message.removeprefix(f"{TITLES[engine]}: ")
+        how = "in the same way" if before.message == verdict.message else f"({cause})"
+        advice = f"The float original fails there too {how}. {_replace_it('what it refuses')}"
+    raise ModelError(f"the result does not run, so it was not written. {verdict.message}. {advice}")
+
+
+def _replace_it(what: str) -> str:
+    return (
+        f"Export the model without {what}, or replace that by a rule. If your own runtime differs, "
+        "give --no-verify"
+    )
+
+
+def _compare(check: CrossCheck, done: Verification) -> None:
+    job, engines = check.job, list(check.answers)
+    if not (shared := check.shared(*engines)):
+        return
+    for fault in check.faults():
+        is_inherited = fault.original_fails and fault.suspect in LITERT
+        if fault.is_certain and not is_inherited:
+            raise ModelError(
+                f"the result is wrong on {TITLES[fault.suspect]}, so it was not written. "
+                f"{_described(fault)}. {_advice(fault)}"
+            )
+        why = f"The input {fault.original_fails}" if is_inherited else "Rounding may be the cause"
+        job.warnings.append(
+            f"the result is worse on {TITLES[fault.suspect]}. {_described(fault)}. {why}"
+        )
+    done.checks |= dict.fromkeys(engines, COMPARED)
+    fed = {record.entry for record in job.samples.spool.records} if job.samples else set()
+    places = [check.samples[number].entry for number in shared]
+    real = sum(place in fed for place in places)
+    parts = [(real, "sample"), (len(places) - real, "seeded input")]
+    done.compared_on = " and ".join(counted(*part) for part in parts if part[0])
+    job.notes += _left_out(check.interface, places)
+
+
+def _left_out(interface: list[EntryPoint], compared: Sequence[int]) -> list[str]:
+    keys = [repr(entry.key) for place, entry in enumerate(interface) if place not in compared]
+    return [f"The runtimes were not compared on these signatures: {', '.join(keys)}."] * bool(keys)
+
+
+def _described(fault: Fault) -> str:
+    where = "No single operator shows where they part"
+    if operator := fault.operator:
+        where = f"They first part at {operator.kind} {short_name(operator.name)!r}"
+    return (
+        f"Its output {short_name(fault.output.name)!r} scores {decibels(fault.suspect_db)} there, "
+        f"against {decibels(fault.trusted_db)} on {TITLES[fault.trusted]}. {where}"
+    )
+
+
+def _advice(fault: Fault) -> str:
+    if fault.original_fails:
+        return f"The float original {fault.original_fails}. {_replace_it('that operator')}"
+    step = "Keep that operator float with --skip, or try" if fault.operator else "Try"
+    return f"{step} another recipe. --no-verify writes it as it is"
