@@ -12,10 +12,10 @@ from .printing import table
 
 def describe(comparison: Comparison, top: int, full_names: bool = False) -> str:
     shown: Callable[[str], str] = str if full_names else short_name
-    outputs = [
-        (decibels(each.sqnr), f"{each.agreement:.1%}", shown(each.name))
-        for each in comparison.outputs
-    ]
+    outputs = []
+    for each in comparison.outputs:
+        outputs.append((decibels(each.sqnr), f"{each.agreement:.1%}", shown(each.name)))
+        outputs += [(decibels(db), "", f"  part {name}") for name, db in each.sqnr_by_part.items()]
     costs = [
         ("", "original", "quantized"),
         ("size", size(comparison.bytes_before), size(comparison.bytes_after)),

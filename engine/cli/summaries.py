@@ -97,6 +97,7 @@ def _accuracy(summary: Summary) -> Iterator[tuple[str, str]]:
         basis += f", run on {TITLES[summary.sqnr_on]}"
     for place, (name, sqnr) in enumerate(summary.sqnr_by_output.items()):
         figure = f"{decibels(sqnr)} at {short_name(name)}"
+        figure += f" (its part {summary.worst_parts[name]})" if name in summary.worst_parts else ""
         yield ("", figure) if place else ("SQNR", figure + basis)
 
 

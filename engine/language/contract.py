@@ -58,6 +58,11 @@ FEATURE_SCALE = _term("marks", "feature_scale", "array or none")
 # The summary tells by this whether the user left the choice of scales to the rules.
 RUN_TIME_SCALES = _term("settings", "run_time_scales", "flag")
 
+SPLIT_OUTPUTS = _term("settings", "split_outputs", "flag")  # A warning advises it.
+
+# With this, ranges are measured whatever the recipe.
+COMPUTES_IN_FLOAT16 = _term("settings", "computes_in_float16", "flag")
+
 # `tune` searches with these.
 AVOID_FLOAT = _term("settings", "avoid_float", "flag")
 TUNED_FLOAT = _term("settings", "tuned_float", "list")
@@ -75,6 +80,11 @@ YIELDERS = _term("properties", "yielders", "list")
 LOOP_TEST = _term("properties", "loop_test", "graph or none")
 FROM_SHAPE = _term("properties", "from_shape", "list or integer or none")
 FOLD_CONSTANTS = _term("settings", "fold_constants", "flag")
+
+# The parts of a joined output are found by these, and by `moves`.
+JOINS = _term("properties", "joins", "flag")
+RESHAPES = _term("properties", "reshapes", "flag")
+SQUASHES = _term("properties", "squashes", "flag")
 
 # `qrewrite test` tries these claims, and the first above, on the kernel.
 MOVES = _term("properties", "moves", "list")

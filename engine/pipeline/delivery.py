@@ -82,6 +82,7 @@ def deliver(
         departures=departures(model, configuration.after(choice.settings)),
         sqnr=score.sqnr if score and score.by_output else None,
         sqnr_by_output={each.name: each.sqnr for each in score.by_output} if score else {},
+        worst_parts=score.worst_parts if score else {},
         sqnr_samples=score.samples if score else 0,
         techniques={str(name): show(value) for name, value in choice.settings.items()},
         rules=fired,

@@ -27,6 +27,7 @@ from ..tflite.reader import read
 from .configuration import Configuration, configure
 from .editing.edit import edit, no_edit
 from .editing.normalizing import duties, normalized
+from .joins import joined_outputs
 from .judging import Judge
 from .measuring import activations
 from .model_sources import PathLike, as_file, paths_among, source_of
@@ -65,11 +66,15 @@ class Job:
         stand_in = stand_in or self.intended
         if not stand_in:
             try:
-                return Reference(self.runner, self.path, self.model, samples)
+                return self._reference(self.path, self.model, samples)
             except RunError:
                 stand_in = self.prepared()
         with working_copy(self.runner, stand_in) as path:
-            return Reference(self.runner, path, stand_in, samples)
+            return self._reference(path, stand_in, samples)
+
+    def _reference(self, path: Path, model: Model, samples: Samples) -> Reference:
+        joins = joined_outputs(self.configuration.context(model))
+        return Reference(self.runner, path, model, samples, joins=joins)
 
     def prepared(self) -> Model:
         """The float model once rules have prepared it. Some files run only then."""

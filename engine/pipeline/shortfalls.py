@@ -16,6 +16,7 @@ from ..language.contract import (
     OUTPUT_TYPE,
     PRECISION,
     RUN_TIME_SCALES,
+    SPLIT_OUTPUTS,
 )
 from ..rewrite.catalogue import is_integer
 from ..runtime.scoring import Score
@@ -71,6 +72,10 @@ def poor_result(job: Job, model: Model, score: Score) -> str:
     configuration, recipe = job.configuration, str(job.configuration.recipe.recipe)
     worst = min(score.by_output, key=lambda output: output.sqnr)
     verdict = f"the result is poor: {decibels(worst.sqnr)} at {short_name(worst.name)!r}"
+    if worst.worst_part:
+        verdict += f", in its part {worst.worst_part}"
+        if configuration.settings.get(OUTPUT_TYPE) not in (None, FLOAT32):
+            return f"{verdict}. Its parts share one scale; try --set {SPLIT_OUTPUTS}=true"
     if _stays_float(job):
         return f"{verdict}. Nothing was quantized, so a rewrite changed it; {_COMPARE}"
     if not is_integer(configuration.settings[PRECISION]):

@@ -41,3 +41,4 @@ class Summary:
     checks: dict[str, str] = field(default_factory=dict)
     compared_on: str | None = None  # What the runtimes' answers were compared on, if they were.
     sqnr_on: str | None = None  # The runtime on which `sqnr` was measured.
+    worst_parts: dict[str, str] = field(default_factory=dict)  # What a joined output's SQNR is of.

@@ -8,11 +8,16 @@ import yaml
 from ..data.samples import ImageOptions, Samples, load_samples
 from ..errors import ModelError
 from ..ir.model import Model
+from ..language.loader import BUILTIN
 from ..language.printer import quoted
 from ..pipeline.computation import Mode
+from ..pipeline.joins import joined_outputs
 from ..pipeline.layer_errors import Layer, compare_layers, culprits, worst_first
 from ..pipeline.model_sources import ModelSource, PathLike, as_file, paths_among, source_of
 from ..pipeline.saving import check_output, replacing
+from ..rewrite.checking.loading import load_program
+from ..rewrite.frame import Context
+from ..runtime.kernels import RuntimeKernels
 from ..runtime.runner import Progress, Runner
 from ..runtime.scoring import Reference
 from ..runtime.staging import growth, on_either_engine
@@ -44,7 +49,9 @@ def compare(
         before, after = map(read, sources)
         first, second = (as_file(source, runner.scratch(".tflite")) for source in sources)
         samples = load_samples(data, before, images, warnings.append, folder=runner.directory)
-        reference = Reference(runner, first, before, samples, timed=True)
+        context = Context(load_program(BUILTIN), before, kernels=RuntimeKernels(runner))
+        joins = joined_outputs(context)
+        reference = Reference(runner, first, before, samples, timed=True, joins=joins)
         score = on_either_engine(lambda engine: reference.score(second, after, engine=engine))
         few = _layer_samples(before, samples)
         try:

@@ -1,7 +1,7 @@
 """Measures how far a quantized model's results are from the original's."""
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import nan
 from pathlib import Path
 
@@ -12,7 +12,8 @@ from ..ir.model import Model
 from ..numerics.format import Array
 from ..numerics.stored import to_real
 from .calls import Execution
-from .child.compare import record, score
+from .child.compare import Tally, record, score
+from .parts import Joins, Pieces, score_parts
 from .runner import RunError, Runner
 from .staging import execution, on_either_engine
 
@@ -22,8 +23,10 @@ class OutputScore:
     """How close one output is to the original's."""
 
     name: str
-    sqnr: float  # In dB.
+    sqnr: float  # In dB. For a joined output, that of its worst part.
     agreement: float  # The share of rows, along the last axis, with the same top-1 choice.
+    worst_part: str | None = None  # The part that `sqnr` is of, unless it is of the whole.
+    sqnr_by_part: dict[str, float] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Score:
     def sqnr(self) -> float:
         """That of the worst output."""
         return min((output.sqnr for output in self.by_output), default=nan)
+
+    @property
+    def worst_parts(self) -> dict[str, str]:
+        return {each.name: each.worst_part for each in self.by_output if each.worst_part}
 
 
 def outputs(
@@ -69,10 +76,17 @@ class Reference:
     """
 
     def __init__(
-        self, runner: Runner, path: Path, model: Model, samples: Samples, timed: bool = False
+        self,
+        runner: Runner,
+        path: Path,
+        model: Model,
+        samples: Samples,
+        timed: bool = False,
+        joins: Joins | None = None,
     ) -> None:
         self._runner, self._samples, self._saved = runner, samples, runner.scratch()
         self._cores = 1 if timed else runner.threads
+        self._joins = joins or {}
 
         def attempt(engine: str) -> tuple[Execution, list[float]]:
             job, spool = self._execution(path, model, engine), samples.spool
@@ -94,15 +108,16 @@ class Reference:
     ) -> Score:
         """Score the file `path`, which holds `model`. Raises `ModelError` if it does not run."""
         job, spool = self._execution(path, model, engine), self._samples.spool
+        labels = {place: pieces.labels for place, pieces in self._joins.items()}
         tallies, seconds = self._runner.call(
-            label, spool.steps, score, job, spool, self._original, self._saved
+            label, spool.steps, score, job, spool, self._original, self._saved, labels
         )
         calls = self._original.calls
         by_output = tuple(
-            OutputScore(
+            _output_score(
                 f"{call.key}/{port.name}" if len(calls) > 1 else port.name,
-                tally.sqnr,
-                tally.agreed / tally.rows if tally.rows else 1.0,
+                tally,
+                self._joins.get((call.graph, port.number)),
             )
             for call, of_call in zip(calls, tallies, strict=True)
             for port, tally in zip(call.outputs, of_call, strict=True)
@@ -112,6 +127,13 @@ class Reference:
 
     def _execution(self, path: Path, model: Model, engine: str) -> Execution:
         return execution(Path(path), model, self._samples.interface, engine, self._cores)
+
+
+def _output_score(name: str, tally: Tally, pieces: Pieces | None) -> OutputScore:
+    parts = score_parts(pieces, tally) if pieces else {}
+    sqnr, worst = min([(tally.sqnr, ""), *((sqnr, part) for part, sqnr in parts.items())])
+    agreement = tally.agreed / tally.rows if tally.rows else 1.0
+    return OutputScore(name, sqnr, agreement, worst or None, parts)
 
 
 def _median_ms(seconds: list[float]) -> float:

@@ -1,5 +1,5 @@
-# These rules protect the small values in an output. They always apply, since losing those values
-# hardly changes the SQNR by which trials are scored.
+# These rules protect the small values in an output. They always apply, with or without the
+# samples that trials need.
 version: 2
 enabled: widen_outputs
 
@@ -34,7 +34,8 @@ rules:
       - that: not has_narrow_outputs()
         warn: >-
           its parts differ {round(max(sizes) / min(sizes))} times in size, and the smaller lose
-          their detail in one 8-bit output; use --output-type float32, or make them two outputs
+          their detail in one 8-bit output; use --output-type float32, or make them separate
+          outputs with --set split_outputs=true
     set:
       root.precision: precision if has_narrow_outputs() else wider(root)
       y.widened: not has_narrow_outputs()

@@ -120,6 +120,15 @@ def is_entry(frame: Frame, graph: Graph) -> bool:
 
 
 @builtin
+def numbered_name(frame: Frame, output: Operator, number: int) -> str:
+    """The name by which users know an OUTPUT, with a number after it, as in `boxes_1`."""
+    model, index = frame.context.model, output.options.get("index", 0)
+    own = (each for each in model.signatures if model.graphs[each.graph] is output.graph)
+    names = (name for each in own for name, port in each.outputs.items() if port == index)
+    return f"{next(names, output.name)}_{number}"
+
+
+@builtin
 def supports(frame: Frame, operator: Operator | OperatorKind, precision: PrecisionName) -> bool:
     """Whether an operator, or a kind of one, has a kernel at this precision on the target."""
     program = frame.context.program

@@ -1,7 +1,8 @@
 """The child's side of comparison: runs models, and sums signal and noise."""
 
 import pickle
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,8 @@ class Tally:
     rows: int = 0
     agreed: int = 0  # Rows whose largest value is in the same place.
     runs: int = 0
+    values: int = 0
+    pieces: dict[int, "Tally"] = field(default_factory=dict)  # Of a joined output, by label.
 
     def add(self, want: Array, got: Array) -> None:
         self.runs += 1
@@ -33,8 +36,22 @@ class Tally:
                 finite = np.isfinite(want)
                 want, got = want[finite], got[finite]
                 signal = _energy(want)
+            self.values += want.size
             self.signal += signal
             self.noise += _energy(want - got)
+
+    def add_pieces(self, want: Array, got: Array, labels: Array) -> None:
+        """Does nothing where a free size has moved the pieces from where `labels` has them."""
+        sizes = zip(labels.shape, want.shape, strict=False)
+        if (
+            got.size == want.size
+            and labels.ndim == want.ndim
+            and all(a in (1, b) for a, b in sizes)
+        ):
+            for label in np.unique(labels).tolist():
+                chosen = np.broadcast_to(labels == label, want.shape)
+                piece = self.pieces.setdefault(label, Tally())
+                piece.add(want[chosen], got.reshape(want.shape)[chosen])
 
     def add_choices(self, want: Array, got: Array) -> None:
         if want.size:
@@ -42,6 +59,10 @@ class Tally:
             self.rows += wanted.size
             if got.shape == want.shape:
                 self.agreed += int(np.sum(wanted == np.atleast_1d(got).argmax(-1)))
+
+    @property
+    def power(self) -> float:
+        return self.signal / max(self.values, 1)
 
     @property
     def sqnr(self) -> float:
@@ -64,20 +85,32 @@ def record(tick: Tick, execution: Execution, spool: Spool, path: Path) -> list[f
 
 
 def score(
-    tick: Tick, execution: Execution, spool: Spool, original: Execution, recorded: Path
+    tick: Tick,
+    execution: Execution,
+    spool: Spool,
+    original: Execution,
+    recorded: Path,
+    labels: Mapping[tuple[int, int], Array],
 ) -> tuple[list[list[Tally]], list[float]]:
-    """A tally by entry and output against what `record` saved, and each run's seconds."""
+    """A tally by entry and output against what `record` saved, and each run's seconds.
+
+    `labels` tell apart the pieces of the original's joined outputs, by subgraph and number.
+    """
     tallies = [[Tally() for _ in call.outputs] for call in execution.calls]
     seconds = []
     with recorded.open("rb") as file:
         for run in sweep(tick, execution, spool):
-            wants = zip(pickle.load(file), original.calls[run.entry].outputs, strict=True)
+            call = original.calls[run.entry]
+            wants = zip(pickle.load(file), call.outputs, strict=True)
             gots = zip(_outputs(run), run.call.outputs, strict=True)
-            for tally, *sides in zip(tallies[run.entry], wants, gots, strict=True):
+            places = ((call.graph, port.number) for port in call.outputs)
+            for tally, place, *sides in zip(tallies[run.entry], places, wants, gots, strict=True):
                 if all(stored.dtype.kind not in "OSU" for stored, _ in sides):
                     want, got = (to_real(x, port.format, np.float64) for x, port in sides)
                     tally.add(want, got)
                     tally.add_choices(want, got)
+                    if place in labels:
+                        tally.add_pieces(want, got, labels[place])
             seconds.append(run.seconds)
     return tallies, seconds
 
