@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ..errors import RequestError
 from ..ir.model import Model
 from ..ir.verify import verify
-from ..language.contract import INPUT_TYPE, OUTPUT_TYPE, PRECISION
+from ..language.contract import COMPUTES_IN_FLOAT16, INPUT_TYPE, OUTPUT_TYPE, PRECISION
 from ..language.phases import Phase
 from ..numerics.statistics import Extent
 from ..rewrite.applying.driver import Driver, Observer
@@ -112,6 +112,8 @@ class Pipeline:
 
     def _needs_ranges(self, model: Model, settings: Settings) -> bool:
         """Not where a trial has left no operator, and no port, with integer activations."""
+        if settings.get(COMPUTES_IN_FLOAT16):
+            return True
         operators = (operator for graph in model.graphs for operator in graph.operators)
         precisions = (each.settings.get(PRECISION) or settings[PRECISION] for each in operators)
         has_ports = settings.get(INPUT_TYPE) or settings.get(OUTPUT_TYPE)

@@ -1,0 +1,64 @@
+# A mask of -1e9 is infinite in float16, and gives NaN where it meets a zero or fills a row.
+version: 2
+enabled: computes_in_float16
+
+marks:
+  is_shrunk_mask:
+    type: flag
+    default: false
+    about: Of a constant, that it is a mask which was made to fit float16.
+
+functions:
+  # Two masks of this size can still be added.
+  mask_size(): 30000
+
+  # A mask in `t` is still one in the operator's result.
+  hands_on(op, t):
+    op.passes_mask or op.kind == SUB or t in flatten(op.moves)
+    or (op.kind == MUL and (t.const or any([is_mild_factor(k) for k in op.inputs])))
+  is_mild_factor(k): k.const and min(k) >= 1 / 16 and max(k) <= 1
+
+  only_masks(t):
+    all([op.compares_row or (hands_on(op, t) and all([only_masks(y) for y in op.outputs]))
+         for op in t.readers])
+
+  holds_shrunk_mask(t):
+    t.is_shrunk_mask
+    or (t.op != none and t.op.kind != MAXIMUM
+        and any([hands_on(t.op, x) and holds_shrunk_mask(x) for x in flatten(t.op.inputs)]))
+
+rules:
+  # The exponential of either value is zero.
+  - rule: shrink_mask
+    phase: prepare
+    priority: early
+    match: ADD|SUB|MUL|SELECT|SELECT_V2(*_, **_)
+    let:
+      huge: >-
+        [k for k in [root.a, root.b] if k.const and all_float(k) and any(abs(k) > largest_half())]
+      mask: huge[0]
+      shrunk: marked(clip(mask, -mask_size(), mask_size()), is_shrunk_mask=true)
+    when: huge != [] and only_masks(mask)
+    set:
+      root.a: shrunk if root.a == mask else root.a
+      root.b: shrunk if root.b == mask else root.b
+    replace: {mask: shrunk}
+    examples:
+      - graph: &masked SOFTMAX(ADD(input([2, 2], -3, 3), [[0.0, -3e38], [-3e38, -3e38]]), beta=1.0)
+        recipe: simplify
+        settings: &on {computes_in_float16: true}
+      - graph: &unmasked ["SOFTMAX(ADD(input([2]), 5.0), beta=1.0)", "ADD(input([2]), -1e9)"]
+        recipe: simplify
+        settings: *on
+        fires: false
+
+  # The huge mask swallowed the logits, so that a row masked throughout came out even. It still does.
+  - rule: level_masked_logits
+    phase: prepare
+    priority: early
+    match: compares_row(x=x)
+    when: holds_shrunk_mask(x)
+    set: {root.x: "MAXIMUM(x, masked - 1)"}
+    examples:
+      - {graph: *masked, recipe: simplify, settings: *on}
+      - {graph: *unmasked, recipe: simplify, settings: *on, fires: false}
