@@ -18,12 +18,15 @@ __all__ = [
     "Departure",
     "ExampleResult",
     "Explanation",
+    "Firmware",
     "ImageOptions",
+    "InterfaceTensor",
     "Layer",
     "Match",
     "Matches",
     "Mistake",
     "ModelError",
+    "NpuEstimate",
     "OperatorSupport",
     "OutputScore",
     "QRewriteError",
@@ -36,6 +39,7 @@ __all__ = [
     "check",
     "compare",
     "diff",
+    "embed",
     "expand",
     "explain",
     "find",
@@ -57,13 +61,16 @@ if TYPE_CHECKING:
     from .pipeline.apply import apply
     from .pipeline.calibrate import Calibration, calibrate
     from .pipeline.departures import Departure
+    from .pipeline.footprint import InterfaceTensor
     from .pipeline.layer_errors import Layer
     from .pipeline.summary import Summary
     from .pipeline.tuning.tune import tune
     from .review.compare import compare
     from .review.comparison import Comparison
     from .review.diff import Change, diff
+    from .review.embed import Firmware, embed
     from .review.show import show
+    from .runtime.npu import NpuEstimate
     from .runtime.scoring import OutputScore
 else:
     # Imported on first use: `--help` and the runtime's child process need none of them.
@@ -80,6 +87,9 @@ else:
         "authoring.operators": ["OperatorSupport", "expand", "operators"],
         "authoring.find": ["Match", "Matches", "find"],
         "authoring.settings": ["Setting", "settings"],
+        "review.embed": ["Firmware", "embed"],
+        "pipeline.footprint": ["InterfaceTensor"],
+        "runtime.npu": ["NpuEstimate"],
         "review.show": ["show"],
         "pipeline.summary": ["Summary"],
         "authoring.examples.run": ["ExampleResult", "run_examples"],

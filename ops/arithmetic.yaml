@@ -179,6 +179,7 @@ ops:
     version: 4 if root.asymmetric_quantize_inputs else by_type(a, 2, 3)
     releases: [2.3.0, 2.3.0, 2.4.0, 2.5.0]
     properties:
+      resolver_method: '"AddBatchMatMul"'
       weighted: true
       output_axis: -2 if root.adj_y else -1
       products: y.size * a.shape[-2 if root.adj_x else -1]

@@ -85,7 +85,7 @@ ops:
     quantizable: false
     reason: *no_kernel
     releases: [2.4.0]
-    properties: {reduces: true}
+    properties: {reduces: true, resolver_method: '"AddCumSum"'}
 
   - op: y @ SEGMENT_SUM(x, segments)
     quantizable: false

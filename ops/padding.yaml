@@ -35,6 +35,7 @@ ops:
     version: 4 if x.rank > 4 else by_type(x, 2, 3)
     releases: [1.9.0, 1.14.0, 2.4.0, 2.6.0, 2.20.0, 2.23.0]
     properties:
+      resolver_method: '"AddPadV2"'
       moves: flatten([x, fill])
       commutes_with_scale: channelwise([x, y]) if fill == none or ignores_scale(fill) else []
     examples:

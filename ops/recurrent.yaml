@@ -168,7 +168,9 @@ ops:
     options: *lstm_options
     version: 4 if root.diagonal_recurrent_tensors else hybrid_version(x, w_f, 2, 3)
     releases: [1.13.1, 1.14.0, 2.3.0, 2.12.0]
-    properties: *lstm_properties
+    properties:
+      <<: *lstm_properties
+      resolver_method: '"AddUnidirectionalSequenceLSTM"'
     examples:
       - let: *lstm_operands
         graph: >-

@@ -86,6 +86,18 @@ class RequestFlags:
     runtime: Annotated[
         str | None, _text("--runtime", "RELEASE", "The oldest runtime to support, such as 2.13.")
     ] = None
+    ethos_u: Annotated[
+        str | None, _text("--ethos-u", "NAME", "The NPU to compile for, such as ethos-u55-128.")
+    ] = None
+    vela_config: Annotated[
+        str | None, _text("--vela-config", "FILE", "Vela's .ini file, which defines the next two.")
+    ] = None
+    vela_system_config: Annotated[
+        str | None, _text("--system-config", "NAME", "For Vela: the clock and the memories.")
+    ] = None
+    vela_memory_mode: Annotated[
+        str | None, _text("--memory-mode", "NAME", "For Vela: what goes in which memory.")
+    ] = None
     input_type: Annotated[str | None, _text("--input-type", "TYPE", _TYPES)] = None
     output_type: Annotated[str | None, _text("--output-type", "TYPE", _TYPES)] = None
     no_float: Annotated[

@@ -1,4 +1,4 @@
-"""Commands that read models and change nothing."""
+"""Commands that read models and leave them as they are."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from . import options
-from .printing import emit, emit_json, progress_bar, warn
+from .printing import emit, emit_json, printable, progress_bar, table, warn
 
 FullNames = Annotated[bool, Option("--full-names", help="Do not shorten long names.")]
 
@@ -85,4 +85,34 @@ def diff(
         emit(describe(changes))
 
 
-COMMANDS: list[Callable[..., None]] = [compare, show, diff]
+def embed(
+    model: options.ModelPath,
+    output: Annotated[
+        Path, options.path_option("--output", "-o", metavar="FOLDER", help="Made if need be.")
+    ],
+    name: Annotated[
+        str | None,
+        Option("--name", metavar="NAME", help="Starts every C name. The default is the model's."),
+    ] = None,
+    json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Write a model as source files for TFLite Micro.
+
+    \b
+    Example:
+      qrewrite embed model.int8.tflite -o firmware --name keywords
+    """
+    from ..review.embed import embed
+    from .footprints import footprint_rows
+
+    firmware = embed(model, output, name=name)
+    warn(firmware.warnings)
+    if json:
+        emit_json(firmware)
+    elif not quiet:
+        rows = [("resolver", ", ".join(firmware.methods) or "empty"), *footprint_rows(firmware)]
+        emit(f"Wrote {', '.join(map(printable, firmware.files))}\n{table(rows, indent=2)}")
+
+
+COMMANDS: list[Callable[..., None]] = [compare, show, diff, embed]

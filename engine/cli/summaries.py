@@ -9,6 +9,7 @@ from ..pipeline.summary import Summary
 from ..pipeline.verifying import COMPARED, COMPILED, LOADED, RUN, UNCHECKED
 from ..pipeline.wording import counted, decibels, milliseconds, size, tally
 from ..runtime.verification import TITLES
+from .footprints import footprint_rows, npu_rows
 from .printing import printable, table
 
 _LISTED = 12
@@ -40,6 +41,8 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     if summary.rewrites_checked_on:
         verdict = f"the result is changed by {wrong}" if wrong else "the float result is kept"
         yield "checked", f"{verdict}, on {summary.rewrites_checked_on}"
+    yield from footprint_rows(summary)
+    yield from npu_rows(summary.npu) if summary.npu else ()
     yield from _speed(summary)
     yield from _accuracy(summary)
     if wrong and summary.verified_on:

@@ -55,6 +55,12 @@ NORMALIZE_BY = _term("settings", "normalize_by", "list")
 FEATURE_OFFSET = _term("marks", "feature_offset", "array or none")
 FEATURE_SCALE = _term("marks", "feature_scale", "array or none")
 
+# These too: the system that Vela compiles for, in the order of `NpuSystem`.
+NPU_SYSTEM = tuple(
+    _term("settings", name, "text or none")
+    for name in ("ethos_u", "vela_config", "vela_system_config", "vela_memory_mode")
+)
+
 # The summary tells by this whether the user left the choice of scales to the rules.
 RUN_TIME_SCALES = _term("settings", "run_time_scales", "flag")
 
@@ -73,6 +79,7 @@ ELEMENTWISE = _term("properties", "elementwise", "flag")  # Gives a new operator
 GIVES_RANGE = _term("properties", "gives_range", "flag")  # Makes int8 the default without data.
 SINCE = _term("properties", "since", "list")  # Goes into the model's `min_runtime_version`.
 WEIGHTED = _term("properties", "weighted", "flag")  # Earns float weights a line in the summary.
+RESOLVER_METHOD = _term("properties", "resolver_method", "text or none")  # For `embed`.
 
 # --batch and --input-shape follow sizes through these, and then set the last.
 CALLEES = _term("properties", "callees", "list")

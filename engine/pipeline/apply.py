@@ -7,6 +7,7 @@ from .delivery import deliver, destination
 from .job import check_globs, open_job
 from .model_sources import PathLike
 from .request import JobRequest, takes
+from .saving import refuse_source_file
 from .summary import Summary
 from .trials import choose
 
@@ -16,6 +17,11 @@ class ApplyRequest(JobRequest):
     output: PathLike | None = None
     _: KW_ONLY
     verify: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.output is not None:
+            refuse_source_file(self.output)
 
 
 @takes(ApplyRequest)

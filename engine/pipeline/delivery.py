@@ -17,6 +17,7 @@ from .computation import computation_of
 from .configuration import Configuration
 from .departures import count_precisions, count_run_time_layers, departure, departures
 from .estimate import accuracy_of
+from .footprint import footprint
 from .job import Job
 from .model_sources import PathLike
 from .replay import own_rules
@@ -62,6 +63,7 @@ def deliver(
         engines = verified.engines
         accuracy = accuracy_of(job, draft, choice, verified.executing, is_tuned=goal is not None)
         timing, size = _timing(job, draft, model, engines), draft.stat().st_size
+        on_device = footprint(job.runner, configuration, draft, model, engines)
     score = accuracy.score if accuracy else None
     least = POOR_DB if goal is None else min(goal, POOR_DB)
     if score and score.sqnr < least and not findings.wrong:
@@ -98,7 +100,7 @@ def deliver(
         compared_on=verified.compared_on,
         sqnr_on=accuracy.engine if accuracy else None,
     )
-    return _with_timing(summary, timing)
+    return _with_timing(replace(summary, **on_device), timing)
 
 
 def _missing_base(configuration: Configuration, model: Model) -> list[str]:

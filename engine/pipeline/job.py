@@ -27,6 +27,7 @@ from ..tflite.reader import read
 from .configuration import Configuration, configure
 from .editing.edit import edit, no_edit
 from .editing.normalizing import duties, normalized
+from .footprint import choose_npu
 from .joins import joined_outputs
 from .judging import Judge
 from .measuring import activations
@@ -109,7 +110,11 @@ def open_job(
     settings = request.chosen_settings()
     configuration = configure(program, request.recipe, request.target, settings, has_ranges)
     configuration = replace(configuration, kernels=RuntimeKernels(runner))
-    paths = [*paths_among(source, request.rules, data, *stats), *program.rules.files]
+    choose_npu(runner, configuration)
+    paths = [
+        *paths_among(source, request.rules, request.vela_config, data, *stats),
+        *program.rules.files,
+    ]
     name = configuration.recipe.recipe
     if not has_ranges and configuration.recipe.needs_ranges:
         raise RequestError(f"the recipe {name} needs ranges; give samples with --data, or --stats")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import wraps
 from inspect import signature
+from os import fspath
 from typing import Any, ParamSpec, Self, TypeVar
 
 from ..data.samples import ImageOptions
@@ -14,6 +15,7 @@ from ..language.contract import (
     FIXED_BATCH,
     FIXED_SHAPES,
     INPUT_TYPE,
+    NPU_SYSTEM,
     ONLY,
     OUTPUT_TYPE,
     RENAMES,
@@ -29,7 +31,7 @@ R = TypeVar("R", bound="JobRequest")
 T = TypeVar("T")
 
 # The fields that stand for the rules' setting of the same name.
-_SETTINGS = (RUNTIME, INPUT_TYPE, OUTPUT_TYPE, ONLY, SKIP, ALLOW_FLOAT, CUT_AT)
+_SETTINGS = (RUNTIME, INPUT_TYPE, OUTPUT_TYPE, ONLY, SKIP, ALLOW_FLOAT, CUT_AT, *NPU_SYSTEM)
 # Those whose setting has another name, which a user's own is less likely to have.
 _EDITS = {"batch": FIXED_BATCH, "input_shapes": FIXED_SHAPES, "rename": RENAMES}
 
@@ -58,10 +60,15 @@ class JobRequest:
     rename: Mapping[str, str] | None = None
     settings: Mapping[str, Any] | None = None
     progress: Progress | None = None
+    ethos_u: str | None = None
+    vela_config: PathLike | None = None
+    vela_system_config: str | None = None
+    vela_memory_mode: str | None = None
 
     def __post_init__(self) -> None:
         self.stats, self.only, self.skip = map(several, (self.stats, self.only, self.skip))
         self.cut_at = several(self.cut_at)
+        self.vela_config = self.vela_config and fspath(self.vela_config)
         if self.runtime and not release_number(self.runtime):
             raise RequestError(f"{self.runtime!r} is not a runtime release; give one such as 2.13")
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..runtime.npu import NpuEstimate
 from .departures import Departure
+from .footprint import InterfaceTensor
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,3 +44,8 @@ class Summary:
     compared_on: str | None = None  # What the runtimes' answers were compared on, if they were.
     sqnr_on: str | None = None  # The runtime on which `sqnr` was measured.
     worst_parts: dict[str, str] = field(default_factory=dict)  # What a joined output's SQNR is of.
+    inputs: list[InterfaceTensor] = field(default_factory=list)  # For microcontrollers only.
+    outputs: list[InterfaceTensor] = field(default_factory=list)
+    arena_bytes: int | None = None  # What TFLite Micro needs; for Ethos-U, once Vela has compiled.
+    arena_basis: str | None = None  # How that was found, or why it was not.
+    npu: NpuEstimate | None = None

@@ -19,6 +19,7 @@ from typing import IO, Any, Self, TypeVar, TypeVarTuple
 
 from ..errors import ModelError, RequestError
 from ..ir.threads import THREADS
+from .npu import Compilation, NpuSystem
 
 Progress = Callable[[str, int, int], None]  # A label, how much is done, and out of how much.
 Arguments = TypeVarTuple("Arguments")
@@ -49,6 +50,8 @@ class Runner:
         timeout: float | None = None,
     ) -> None:
         self.threads = threads or THREADS
+        self.npu = NpuSystem()  # What Vela compiles for.
+        self.compilations: dict[tuple[bytes, NpuSystem], Compilation] = {}
         self._progress = progress or (lambda label, done, total: None)
         self._timeout = timeout or _configured_timeout()
         self._child: _Child | None = None

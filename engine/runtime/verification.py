@@ -12,7 +12,7 @@ from ..data.spool import Sample
 from ..ir.model import Model
 from .child.answers import Answer, answer
 from .child.check import load_and_run
-from .child.vela import compile_for_ethos_u
+from .compiling import compile_once
 from .made_up_inputs import made_up_inputs
 from .runner import HangError, RunError, Runner
 from .staging import execution
@@ -68,8 +68,7 @@ def check_runs(
     interface = list(samples.interface) if samples else entries(model)
     try:
         if engine == "vela":
-            left = runner.call(label, 1, compile_for_ethos_u, path.absolute(), runner.scratch())
-            return Verdict(True, cpu_operators=tuple(left))
+            return Verdict(True, cpu_operators=compile_once(runner, path).cpu_operators)
         left = _left_off_gpu(runner, label, path) if engine == "gpu" else []
         job = execution(path, model, interface, engine, runner.threads)
         spool = samples.spool if samples else None

@@ -2,6 +2,28 @@
 
 version: 2
 
+settings:
+  ethos_u:
+    type: text or none
+    default: none
+    scope: run
+    about: The accelerator that Vela compiles for, such as `"ethos-u55-128"`. By default, Vela's.
+  vela_config:
+    type: text or none
+    default: none
+    scope: run
+    about: The path of a configuration file for Vela. By default, its own `Arm/vela.ini`.
+  vela_system_config:
+    type: text or none
+    default: none
+    scope: run
+    about: The system in that file, which gives the clock and the memories.
+  vela_memory_mode:
+    type: text or none
+    default: none
+    scope: run
+    about: The memory mode in that file, which says what goes in which memory.
+
 targets:
   - target: ethos-u
     about: Arm Ethos-U55 and U65 through Vela, with TFLite Micro for what stays on the CPU

@@ -1,6 +1,7 @@
 """The TFLite Micro interpreter, from the `micro` extra."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -53,13 +54,26 @@ class MicroSession:
         raise NotImplementedError("TFLite Micro reuses the memory of inner tensors")
 
 
+def load(content: bytes, arena: int) -> Any:
+    start = os.fstat(2).st_size
+    try:
+        return Interpreter.from_bytes(content, arena_size=arena)
+    except RuntimeError as error:
+        raise RuntimeError(printed_since(start) or error) from None  # It gives no cause itself.
+
+
+def occupied(content: bytes) -> int:
+    """How many bytes of its arena the model holds, once it is loaded."""
+    native, start = _load(content), os.fstat(2).st_size
+    native.print_allocations()
+    return int(re.findall(r"Arena allocation total (\d+)", printed_since(start))[0])
+
+
 def _load(content: bytes) -> Any:
-    for arena in ARENAS:
-        start = os.fstat(2).st_size
+    for arena in ARENAS[:-1]:
         try:
-            return Interpreter.from_bytes(content, arena_size=arena)
+            return load(content, arena)
         except RuntimeError as error:
-            reason = printed_since(start) or str(error)  # The exception itself gives no cause.
-            if "Requested:" not in reason and "allocate" not in reason:
-                break
-    raise RuntimeError(reason)
+            if not re.search("Requested:|allocate", str(error)):
+                raise
+    return load(content, ARENAS[-1])

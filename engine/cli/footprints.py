@@ -1,0 +1,31 @@
+"""What a model asks of a microcontroller, as rows of a table."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ..data.interface import spell
+from ..ir.names import short_name
+from ..pipeline.summary import Summary
+from ..pipeline.wording import milliseconds, size
+from ..runtime.npu import NpuEstimate
+
+if TYPE_CHECKING:
+    from ..review.embed import Firmware
+
+
+def footprint_rows(result: "Summary | Firmware") -> Iterator[tuple[str, str]]:
+    for label, tensors in (("input", result.inputs), ("output", result.outputs)):
+        for each in tensors:
+            format = f", scale {each.scale:.6g}, zero point {each.zero_point}" if each.scale else ""
+            yield label, f"{short_name(each.name)}: {each.dtype} {spell(each.shape)}{format}"
+    if result.arena_bytes:
+        yield "arena", f"{result.arena_bytes} bytes: {result.arena_basis}"
+    elif result.arena_basis:
+        yield "arena", f"unknown: {result.arena_basis}"
+
+
+def npu_rows(npu: NpuEstimate) -> Iterator[tuple[str, str]]:
+    yield "NPU", f"{npu.accelerator}, {npu.system_config}, {npu.memory_mode}"
+    memories = {"SRAM": npu.sram_bytes, "flash": npu.flash_bytes, "DRAM": npu.dram_bytes}
+    used = "".join(f"{size(count)} of {name}, " for name, count in memories.items() if count)
+    yield "", f"Vela estimates {used}{npu.cycles} cycles ({milliseconds(npu.ms)}) on the NPU"

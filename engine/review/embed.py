@@ -1,0 +1,171 @@
+"""Writes the source files with which firmware runs a model on TFLite Micro."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from ..data.interface import Slot
+from ..errors import ModelError, RequestError
+from ..ir.graph import CUSTOM, Operator
+from ..ir.model import Model
+from ..ir.names import short_name
+from ..language.contract import RESOLVER_METHOD
+from ..pipeline.footprint import InterfaceTensor, interface_of
+from ..pipeline.model_sources import ModelSource, PathLike, as_file, source_of
+from ..pipeline.saving import write_together
+from ..pipeline.wording import size
+from ..rewrite.checking.loading import load_program
+from ..rewrite.frame import Context
+from ..runtime.arena import ALIGNMENT, Arena, measure_arena
+from ..runtime.runner import RunError, Runner
+from ..tflite.reader import read
+from . import c_source
+
+_TEMPLATES = "data.h", "data.c", "resolver.h"
+_MARK = "/* Written by `qrewrite embed`, which replaces this file when it runs again. */"
+_MOST_BYTES = 128_000_000  # As source it is six times that.
+_OWN_KERNEL = "Take it out of the model, or end the model before it with `apply --cut-at`"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Firmware:
+    """What `embed` wrote."""
+
+    files: list[Path]
+    name: str  # The files' names and every C name start with it.
+    model_bytes: int
+    methods: list[str]  # Those of MicroMutableOpResolver that the resolver calls.
+    inputs: list[InterfaceTensor]
+    outputs: list[InterfaceTensor]
+    arena_bytes: int | None
+    arena_basis: str  # How that was found, or why it was not.
+    warnings: list[str]
+
+
+def embed(model: ModelSource, output: PathLike, *, name: str | None = None) -> Firmware:
+    """Write NAME_data.c, NAME_data.h and NAME_resolver.h into the folder `output`.
+
+    `model` is a path or bytes. The default `name` comes from the file's, or is "model".
+    """
+    source = source_of(model)
+    name = _checked(name) if name is not None else _name_of(source)
+    paths = [Path(output) / f"{name}_{template}" for template in _TEMPLATES]
+    loaded = read(source)
+    content = _content(source)
+    warnings = [*_interface_warnings(loaded)]
+    with Runner() as runner:
+        runner.start()
+        methods = resolver_methods(loaded)
+        arena = _arena(runner, as_file(source, runner.scratch(".tflite")), loaded)
+    if not arena.size:
+        warnings.append(f"the header gives no arena size, as {arena.basis}")
+    inputs, outputs = interface_of(loaded)
+    firmware = Firmware(
+        files=paths,
+        name=name,
+        model_bytes=len(content),
+        methods=methods,
+        inputs=inputs,
+        outputs=outputs,
+        arena_bytes=arena.size,
+        arena_basis=arena.basis,
+        warnings=warnings,
+    )
+    facts = vars(firmware) | {"content": content, "variables": _count_variables(loaded)}
+    texts = (_rendered(template, facts) for template in _TEMPLATES)
+    write_together(Path(output), dict(zip(paths, texts, strict=True)), _MARK)
+    return firmware
+
+
+def resolver_methods(model: Model) -> list[str]:
+    """Those that the model's operators need, each once."""
+    program = load_program("builtin")
+    context = Context(program, model)
+    operators = (operator for graph in model.graphs for operator in graph.operators)
+    stated = ((each, program.property(context, each, RESOLVER_METHOD)) for each in operators)
+    return sorted({str(method or _usual_method(operator)) for operator, method in stated})
+
+
+def _usual_method(operator: Operator) -> str:
+    if operator.kind == CUSTOM:
+        code = operator.options.get("custom_code")
+        raise ModelError(f"TFLite Micro has no kernel for the custom {code!r}. {_OWN_KERNEL}")
+    return "Add" + operator.kind.title().replace("_", "")
+
+
+def _arena(runner: Runner, path: Path, model: Model) -> Arena:
+    try:
+        return measure_arena(runner, path, model)
+    except RunError as error:
+        if lacking := re.search(r"find op for builtin opcode '(\w+)'", str(error)):
+            raise ModelError(
+                f"TFLite Micro has no kernel for {lacking[1]}. {_OWN_KERNEL}"
+            ) from None
+        raise ModelError(
+            f"TFLite Micro cannot load the model: {error}. Quantize the float model with "
+            "`apply --target micro` and --data"
+        ) from None
+
+
+def _checked(name: str) -> str:
+    if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,63}", name):
+        raise RequestError(
+            f"{name!r} cannot start a C name; give a letter, then up to 63 letters, digits or _"
+        )
+    return name
+
+
+def _name_of(source: Path | bytes) -> str:
+    name = c_source.identifier(source.stem if isinstance(source, Path) else "", "model").lower()
+    return f"model_{name}" if name[0].isdigit() else name
+
+
+def _content(source: Path | bytes) -> bytes:
+    count = source.stat().st_size if isinstance(source, Path) else len(source)
+    if count > _MOST_BYTES:
+        raise ModelError(
+            f"the model has {size(count)}, and `embed` takes up to {size(_MOST_BYTES)}; "
+            "quantize it first, or link the file itself into the firmware"
+        )
+    return source.read_bytes() if isinstance(source, Path) else source
+
+
+def _interface_warnings(model: Model) -> Iterator[str]:
+    """Raises for an input whose stored shape is only a placeholder."""
+    graph = model.graphs[0]
+    for port, (tensor, public) in enumerate(zip(graph.inputs, interface_of(model)[0], strict=True)):
+        slot = Slot(short_name(public.name), port, tensor)
+        if slot.is_unsized:
+            raise ModelError(
+                f"the input {slot} has a free size, and TFLite Micro cannot resize; fix it with "
+                "`apply --input-shape NAME=DIMS`"
+            )
+        if -1 in slot.pattern:
+            yield f"the input {slot} has a free batch size, which will be {tensor.shape[0]}"
+    for tensor in (*graph.inputs, *graph.outputs):
+        if tensor.format and tensor.format.scale.size > 1:
+            yield f"{short_name(tensor.name)!r} has several scales, which the header leaves out"
+    if others := [repr(signature.key) for signature in model.signatures if signature.graph]:
+        yield f"TFLite Micro runs only the first subgraph, and so not {', '.join(others)}"
+
+
+def _count_variables(model: Model) -> int:
+    """An operator that makes a handle from nothing names its variable in its options."""
+    operators = (operator for graph in model.graphs for operator in graph.operators)
+    makers = (op for op in operators if not op.inputs and op.outputs)
+    return len(
+        {frozenset(op.options.items()) for op in makers if op.outputs[0].dtype == "resource"}
+    )
+
+
+def _rendered(template: str, facts: dict[str, Any]) -> Iterator[str]:
+    environment = Environment(
+        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+    )
+    text = resources.files(__package__).joinpath(f"{template}.jinja").read_text(encoding="utf-8")
+    return environment.from_string(text).generate(facts, c=c_source, alignment=ALIGNMENT)

@@ -1,0 +1,72 @@
+"""How large an arena TFLite Micro needs for a model, as its own interpreter tells."""
+
+from bisect import bisect_left
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from ..ir.edit import assemble
+from ..ir.graph import Graph
+from ..ir.model import Model
+from ..tflite.writer import to_bytes
+from .child.arena import load_within, occupied_bytes
+from .npu import runs_on_npu
+from .runner import RunError, Runner
+
+ALIGNMENT = 16  # Of the arena, of all that the interpreter puts there, and of the model.
+_LABEL = "Measuring the arena"
+# The NPU's kernel keeps a node and a small record, and an address and a size for each tensor.
+_PER_NPU_OPERATOR, _PER_NPU_TENSOR = 256, 16
+_MEASURED = "measured on a 64-bit host with the reference kernels"
+
+
+class Arena(NamedTuple):
+    size: int | None
+    basis: str  # How the size was found, or why it was not.
+
+
+def measure_arena(runner: Runner, path: Path, model: Model) -> Arena:
+    """For the file, which holds `model`. Raises RunError if TFLite Micro cannot load it."""
+    if not find_spec("tflite_micro"):
+        return Arena(None, "TFLite Micro is not installed: pip install 'qrewrite[micro]'")
+    compiled = [op for graph in model.graphs for op in graph.operators if runs_on_npu(op)]
+    if not compiled:
+        return Arena(_least(runner, path.absolute()), _MEASURED)
+    # A host has no kernel for the NPU, but it follows Vela's plan for every tensor all the same.
+    rest = runner.scratch(".tflite")
+    rest.write_bytes(to_bytes(replace(model, graphs=list(map(_off_npu, model.copy().graphs)))))
+    size = _least(runner, rest)
+    if "OfflineMemoryAllocation" not in dict(model.metadata):
+        return Arena(None, "the file has lost Vela's plan of its memory; compile it again")
+    size += sum(_PER_NPU_OPERATOR + _PER_NPU_TENSOR * len([*op.tensors()]) for op in compiled)
+    return Arena(size, f"Vela's plan, and the rest {_MEASURED}")
+
+
+def _least(runner: Runner, path: Path) -> int:
+    """Loading needs room for its working notes too, so this may exceed what stays occupied."""
+
+    def fits(size: int) -> bool:
+        try:
+            runner.call(_LABEL, 1, load_within, path, size)
+        except RunError:  # Some kernels crash when they run out.
+            return False
+        return True
+
+    occupied = runner.call(_LABEL, 1, occupied_bytes, path)
+    low = high = occupied + -occupied % ALIGNMENT
+    step = 16 * ALIGNMENT
+    while not fits(high):
+        low, high, step = high + ALIGNMENT, high + step, 4 * step
+        if high >= 1 << 31:
+            raise RunError("it loads in no arena")
+    return low + ALIGNMENT * bisect_left(range(low, high, ALIGNMENT), True, key=fits)
+
+
+def _off_npu(graph: Graph) -> Graph:
+    """What the CPU runs, with the NPU's tensors as inputs. The plan goes by the tensors' order."""
+    shared = [t for op in graph.operators if runs_on_npu(op) for t in op.tensors() if not t.data]
+    operators = [operator for operator in graph.operators if not runs_on_npu(operator)]
+    computed = {tensor for operator in operators for tensor in operator.outputs}
+    inputs = [each for each in dict.fromkeys([*graph.inputs, *shared]) if each not in computed]
+    return assemble(inputs, operators, graph.outputs, graph.tensors, graph.name)

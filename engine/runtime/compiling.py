@@ -1,0 +1,17 @@
+"""Has Vela compile a file for the runner's Ethos-U system."""
+
+from hashlib import sha256
+from pathlib import Path
+
+from .child.vela import compile_for_ethos_u
+from .npu import Compilation
+from .runner import Runner
+
+
+def compile_once(runner: Runner, path: Path) -> Compilation:
+    """Verification and the summary both ask, and Vela can take many seconds."""
+    key = sha256(path.read_bytes()).digest(), runner.npu
+    if key not in runner.compilations:
+        arguments = path.absolute(), runner.scratch(), runner.npu
+        runner.compilations[key] = runner.call("Compiling", 1, compile_for_ethos_u, *arguments)
+    return runner.compilations[key]
