@@ -11,8 +11,8 @@ from ..errors import ModelError
 from ..ir.model import Model
 from ..ir.names import short_name
 from ..runtime.child.answers import Answer
-from ..runtime.made_up_inputs import made_up_inputs
-from ..runtime.seeded_inputs import seeded, stored_shapes
+from ..runtime.made_up_inputs import is_safe_to_try
+from ..runtime.seeded_inputs import LIKELY_LENGTH, can_be_seeded, likely_shapes, seeded
 from ..runtime.staging import bytes_per_run, bytes_per_sample
 from ..runtime.verification import COMPILERS, LITERT, TITLES, Verdict, answers_on, check_runs
 from .cross_check import CrossCheck, Fault
@@ -88,17 +88,18 @@ def _affordable(cost: int, most: int) -> int:
 
 def _invented(job: Job, model: Model, interface: list[EntryPoint]) -> list[Sample]:
     """Seeded inputs for the signatures that have no data, if there are runtimes to compare."""
-    if len(set(job.configuration.target.verify) - COMPILERS) < 2:
+    if len(set(job.configuration.target.verify) - COMPILERS) < 2 or not is_safe_to_try(model):
         return []
     fed = {record.entry for record in job.samples.spool.records} if job.samples else set()
     steps = _SEEDED_STEPS if has_state(model) else 1
-    count = _affordable(steps * bytes_per_run(model), _MOST_SEEDED)
-    drawn = (
-        seeded(interface[place], place, stored_shapes(interface[place]), steps)
-        for place in made_up_inputs(model, interface)
-        if place not in fed
-    )
-    return [each for some in drawn for each in some[:: len(some) // _MOST_SEEDED][:count]]
+    invented = []
+    for place, entry in enumerate(interface):
+        is_unsized = any(slot.is_unsized for slot in entry.inputs)
+        cost = steps * bytes_per_run(model, LIKELY_LENGTH if is_unsized else 1)
+        if place not in fed and can_be_seeded(entry) and not (is_unsized and cost > _BUDGET_BYTES):
+            drawn = seeded(entry, place, likely_shapes(entry), steps)
+            invented += drawn[:: len(drawn) // _MOST_SEEDED][: _affordable(cost, _MOST_SEEDED)]
+    return invented
 
 
 def _answers_all(interface: list[EntryPoint], asked: list[Sample], replies: list[Answer]) -> bool:

@@ -11,12 +11,17 @@ from ..tflite.schema import is_loop
 MAX_ACTIVATION_BYTES = 1 << 28  # With a larger tensor, a run costs more than a check should.
 
 
-def made_up_inputs(model: Model, interface: list[EntryPoint]) -> dict[int, list[Array]]:
-    """By entry, for those that can safely be run on arbitrary values."""
+def is_safe_to_try(model: Model) -> bool:
+    """Whether a run on arbitrary values is sure to end soon. A loop may not end."""
     tensors = (tensor for graph in model.graphs for tensor in graph.tensors if tensor.producer)
     nodes = (node for graph in model.graphs for node in graph.nodes)
     is_huge = any(byte_size(tensor.dtype, tensor.size) > MAX_ACTIVATION_BYTES for tensor in tensors)
-    if is_huge or any(map(is_loop, nodes)):  # A loop may not end.
+    return not is_huge and not any(map(is_loop, nodes))
+
+
+def made_up_inputs(model: Model, interface: list[EntryPoint]) -> dict[int, list[Array]]:
+    """By entry, for those that can safely be run on arbitrary values."""
+    if not is_safe_to_try(model):
         return {}
     return {
         place: [_made_up(slot) for slot in entry.inputs]

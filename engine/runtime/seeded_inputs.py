@@ -14,6 +14,7 @@ from ..numerics.format import Array
 _RANGES = [((0.05, 1), (1, 2)), ((-1, 1), (0, 1)), ((-1, 1), (0, 3)), ((-8, 8), (0, 9))]
 # For a free first axis (None keeps its size), and for the others. Strides need long axes.
 _LENGTHS = [(3, 5), (3, 32), (None, 5), (None, 32), (2, 224), (None, 224)]
+LIKELY_LENGTH = 32
 _MOST_ELEMENTS = 1 << 24
 _FEW_ELEMENTS, _ROUNDS_FOR_FEW = 16, 4  # One draw of so few would leave branches untaken.
 _NUDGE = 2.0**-20
@@ -25,6 +26,11 @@ def can_be_seeded(entry: EntryPoint) -> bool:
 
 def stored_shapes(entry: EntryPoint) -> list[Shape]:
     return [slot.tensor.shape for slot in entry.inputs]
+
+
+def likely_shapes(entry: EntryPoint) -> list[Shape]:
+    """The stored ones, with a modest length in place of each placeholder."""
+    return [_resized(slot, None, LIKELY_LENGTH) for slot in entry.inputs]
 
 
 def other_shapes(entry: EntryPoint) -> Iterator[list[Shape]]:

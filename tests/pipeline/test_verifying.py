@@ -126,3 +126,8 @@ def test_any_other_free_size_is_asked_for():
     content = to_bytes(tiny.doubler(1, 1, shape_signature=(-1, -1)))
     with pytest.raises(RequestError, match=r"needs fixed shapes.*--input-shape x=1,N"):
         applied(runner(), content, target="micro")
+
+
+def test_free_sizes_get_a_length_to_be_compared_at():
+    content = to_bytes(tiny.doubler(1, 1, shape_signature=(1, -1)))
+    assert applied(runner(), content, recipe="float16").compared_on == "4 seeded inputs"
