@@ -35,7 +35,8 @@ _COMPARE = "see each layer with `qrewrite compare`"
 
 
 def is_for_xnnpack(job: Job) -> bool:
-    return "xnnpack" in job.configuration.target.verify
+    engines = job.configuration.target.verify
+    return "xnnpack" in engines and "gpu" not in engines
 
 
 def if_slower(job: Job, model: Model, timing: Timing) -> Iterator[str]:

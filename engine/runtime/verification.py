@@ -27,7 +27,7 @@ TITLES = {
 LITERT = "xnnpack", "cpu"
 COMPILERS = frozenset({"vela"})  # They run nothing.
 _EXTRAS = {"micro": ("tflite_micro", "micro"), "vela": ("ethosu", "ethos-u")}
-_NO_GPU = "No adapters found"
+_NO_GPU = "Failed to initialize WebGPU environment"
 _NO_DRIVER = (
     "LiteRT's GPU accelerator found no Vulkan driver. Install your graphics card's, or Debian's "
     "chromium package, whose software driver needs no GPU: apt install chromium"

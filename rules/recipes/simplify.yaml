@@ -17,7 +17,9 @@ settings:
 
 functions:
   # Moving values about costs a float kernel little, so the recipes for weights spare the search.
-  tidies_fully(): tidy and (run.precision == float or run.precision.activation != float32)
+  # On the GPU, each move is a kernel of its own.
+  tidies_fully():
+    tidy and (run.precision == float or run.precision.activation != float32 or gpu_kernels)
 
 recipes:
   - recipe: simplify

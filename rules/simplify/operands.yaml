@@ -39,6 +39,7 @@ functions:
 
   # The target runs this kind at the root's precision. Its float kernel came with `release`.
   can_build(kind, release):
+    - {when: "gpu_kernels and kind in [L2_NORMALIZATION, RELU_0_TO_1]", value: false}
     - when: precision.activation != float32
       value: supports(kind, precision) and runs_on(release) and runs_on([2, 5, 0])
     - value: runs_on(release) and not (micro_kernels and kind in [GELU, RELU_N1_TO_1])

@@ -161,6 +161,7 @@ rules:
   # The other operand gives the result its rank.
   - rule: broadcast_without_reshape
     phase: prepare
+    enabled: not gpu_kernels
     match: y @ ADD|SUB|MUL|DIV(t @ reshapes(x=x), other, **_)
     when: y.rank == max(x.rank, other.rank) and broadcasts_alike(x, t) and is_passing(x, t)
     replace: rebuild(root, a=x, b=other)
@@ -199,6 +200,7 @@ rules:
   # Without `keep_num_dims`, the layer flattens the batch axes itself.
   - rule: flatten_in_dense_layer
     phase: prepare
+    enabled: not gpu_kernels
     match: y @ FULLY_CONNECTED(t @ reshapes(x=x), w, _?, **_)
     when: y.rank == 2 and has_rows_for(x, w) and is_passing(x, t)
     replace: rebuild(root, x=x, keep_num_dims=false)
