@@ -22,7 +22,7 @@ from qrewrite.runtime.verification import check_runs
 from support.applying import applied
 from support.entries import operators, quantized, sqnr
 from support.examples import builtin, example, runner
-from support.shared import corpus, needs_shared
+from support.shared import SHARED, corpus, needs_shared
 
 INPUTS = {
     "x": "input([1, 4, 4, 8])",
@@ -208,7 +208,8 @@ def test_without_a_driver_the_model_is_written_with_a_warning(monkeypatch, tmp_p
 @needs_shared
 @pytest.mark.parametrize("name", ["resnet8", "keras/effnet", "keras/unet", "keras/yolo"])
 def test_real_models_run_wholly_on_the_gpu(name):
-    path = corpus() / name / "model.tflite"
+    folder = SHARED / "corpus" if name.startswith("keras/") else corpus()
+    path = folder / name / "model.tflite"
     with np.load(path.with_name("calib.npz")) as arrays:
         data = {key: values[:2] for key, values in arrays.items()}
     summary = applied(runner(), path, data=data, target="gpu")
