@@ -27,7 +27,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-test: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[test,micro,ethos-u]'
+	$(BIN)/python -m pip install --quiet --editable '.[test,micro,ethos-u,lm]'
 	$(BIN)/python -m compileall -q engine # Many tests start Python anew, which may not cache bytecode.
 	@touch $@
 
