@@ -52,6 +52,12 @@ subgraphs:
 # The options that hold a subgraph which runs again and again, perhaps without end.
 loop_bodies: [body_subgraph_index]
 
+# The options that hold a subgraph which runs once, and is all that the operator does.
+decompositions: [decomposition_subgraph_index]
+
+# An operator that, with no options, copies a tensor of any shape and numeric type.
+copier: CAST
+
 # The flags that put a sequence's steps before its batch.
 steps_first: [time_major]
 

@@ -17,12 +17,13 @@ from ..numerics.moments import SecondMoments
 from ..numerics.statistics import Extent, Probe
 from ..numerics.stored import to_real
 from ..tflite.reader import read
-from ..tflite.schema import called_graphs, step_axis
+from ..tflite.schema import step_axis
 from ..tflite.writer import to_bytes
 from .calls import Spot
 from .child.observe import Findings, Mapped, Plan, Replay, observe
+from .inlining import inlinable, inlined
 from .runner import RunError, Runner
-from .staging import execution, exposing, growth, in_groups, on_either_engine, spots
+from .staging import callees, execution, exposing, growth, in_groups, on_either_engine, spots
 
 Results = dict[tuple[Tensor, Probe], Any]
 
@@ -35,30 +36,42 @@ def measure(
     label: str = "Calibrating",
 ) -> Results:
     """Each probe's result. One that cannot be served, or whose tensor never ran, is left out."""
-    return _Measurement(runner, model, samples, label).of(wanted)
+    return _Measurement(runner, model, samples, wanted, label).results()
 
 
 class _Measurement:
-    def __init__(self, runner: Runner, model: Model, samples: Samples, label: str) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        model: Model,
+        samples: Samples,
+        wanted: Mapping[Tensor, Iterable[Probe]],
+        label: str,
+    ) -> None:
         self._runner, self._model, self._samples, self._label = runner, model, samples, label
-        self._spots = spots(model)
         self._growth = growth(samples)
-        self._probes: dict[Tensor, list[Probe]] = {}
+        self._probes = {tensor: list(wanted[tensor]) for tensor in spots(model) if tensor in wanted}
+        composites = inlinable(model)
+        inside = (tensor for index in composites for tensor in model.graphs[index].tensors)
+        self._inlined = composites if any(map(self._is_watched, inside)) else set()
+        self._staged, self._twins = inlined(model, self._inlined)
+        staged = spots(self._staged)
+        self._spots = {
+            tensor: [staged[twin] for twin in twins if twin in staged]
+            for tensor, twins in self._twins.items()
+        }
         self._results: Results = {}
 
-    def of(self, wanted: Mapping[Tensor, Iterable[Probe]]) -> Results:
-        self._probes = {tensor: list(wanted[tensor]) for tensor in self._spots if tensor in wanted}
+    def results(self) -> Results:
         for tensor in self._probes:
             self._measure_constant(tensor)
-        operators = (operator for graph in self._model.graphs for operator in graph.operators)
-        called = {index for operator in operators for index in called_graphs(operator)}
-        entered = {entry.graph for entry in entries(self._model)} - called
+        entered = {entry.graph for entry in entries(self._model)} - callees(self._model)
         outer: dict[Tensor | Operator, int] = {}
         inner: list[Tensor | Operator] = []
         for index, graph in enumerate(self._model.graphs):
             subjects = [*filter(self._is_watched, graph.tensors)]
             recurrent = [*filter(self._is_replayed, graph.nodes)]
-            if index in entered:
+            if index in entered or index in self._inlined:
                 outer |= {tensor: self._cost(tensor) for tensor in subjects}
                 outer |= dict.fromkeys(recurrent, 0)
             else:
@@ -85,7 +98,7 @@ class _Measurement:
         )
 
     def _bytes(self, tensor: Tensor) -> int:
-        return int(4 * tensor.size * self._growth)
+        return int(4 * tensor.size * self._growth) * len(self._twins[tensor])
 
     def _cost(self, tensor: Tensor) -> int:
         return self._bytes(tensor) + sum(p.footprint(tensor.shape) for p in self._probes[tensor])
@@ -100,14 +113,15 @@ class _Measurement:
 
     def _observe(self, subjects: list[Tensor | Operator], traced: bool) -> None:
         """One pass over the samples. A called subgraph can have no more outputs: it is traced."""
-        runner, model, samples = self._runner, self._model, self._samples
+        runner, model, samples = self._runner, self._staged, self._samples
         tensors = [subject for subject in subjects if isinstance(subject, Tensor)]
         operators = [subject for subject in subjects if isinstance(subject, Operator)]
         watches = [(self._spots[tensor], self._probes[tensor]) for tensor in tensors]
         replays = [_replay(operator, self._spots) for operator in operators]
         plan = Plan(watches, replays, runner.scratch(), runner.threads)
         plan.folder.mkdir()
-        exposed = [] if traced else [*tensors, *(t for op in operators for t in _operands(op))]
+        needed = [*tensors, *(tensor for op in operators for tensor in _operands(op))]
+        exposed = [twin for tensor in needed for twin in self._twins[tensor]]
         watched = sum(map(self._bytes, tensors))
         with exposing(runner, model, exposed) as path:
 
@@ -152,7 +166,7 @@ def _operands(operator: Operator) -> list[Tensor]:
     return list(dict.fromkeys(tensor for tensor in operator.inputs if tensor and tensor.producer))
 
 
-def _replay(operator: Operator, spots: Mapping[Tensor, Spot]) -> Replay:
+def _replay(operator: Operator, spots: Mapping[Tensor, list[Spot]]) -> Replay:
     twins = {
         tensor: Tensor(
             str(place), tensor.dtype, tensor.shape, data=tensor.data, is_variable=tensor.is_variable
@@ -172,4 +186,4 @@ def _replay(operator: Operator, spots: Mapping[Tensor, Spot]) -> Replay:
         intermediates=[twins[tensor] for tensor in operator.intermediates],
     )
     graph = assemble([twins[tensor] for tensor in operands], [alone], alone.outputs)
-    return Replay(to_bytes(Model([graph])), [spots[tensor] for tensor in operands], axis)
+    return Replay(to_bytes(Model([graph])), [spots[tensor][0] for tensor in operands], axis)

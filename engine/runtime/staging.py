@@ -13,6 +13,7 @@ from ..errors import ModelError
 from ..ir.edit import Editor, schedule
 from ..ir.graph import OUTPUT, Operator, Tensor
 from ..ir.model import Model
+from ..tflite.schema import COPIER, called_graphs
 from ..tflite.writer import write
 from .calls import Execution, Invocation, Spot, Terminal
 from .runner import RunError, Runner
@@ -104,16 +105,35 @@ def spots(model: Model) -> dict[Tensor, Spot]:
     }
 
 
+def callees(model: Model) -> set[int]:
+    """The subgraphs that some operator runs."""
+    operators = (operator for graph in model.graphs for operator in graph.operators)
+    return {index for operator in operators for index in called_graphs(operator)}
+
+
 @contextmanager
 def exposing(runner: Runner, model: Model, tensors: Iterable[Tensor]) -> Iterator[Path]:
-    """A temporary copy of the model, in which these tensors are outputs and so outlast a run."""
-    exposed, twin = set(tensors), model.copy()
+    """A temporary copy of the model, in which these tensors outlast a run.
+
+    They become outputs. A called subgraph can have no more of those, so only the trace engine
+    keeps its tensors. Its ports are views of a caller's memory, which may be freed by then: no
+    `Spot` leads to one, but to a copy that the subgraph makes as it runs.
+    """
+    exposed, twin, called = set(tensors), model.copy(), callees(model)
     for index, (graph, copy) in enumerate(zip(model.graphs, twin.graphs, strict=True)):
         editor, outputs, end = Editor(copy), graph.outputs, len(graph.nodes)
         already, port = set(outputs), len(outputs)
+        borrowed = {*graph.inputs, *outputs} if index in called else set()
         for place, (old, new) in enumerate(zip(graph.tensors, list(copy.tensors), strict=True)):
             new.name = f"{index}:{place}"
-            if old in exposed and old not in already and not old.is_variable:
+            if not new.producer:
+                continue
+            if old in borrowed:
+                kept = replace(new, producer=None, readers={})
+                new.name += " borrowed"
+                if old in exposed:
+                    editor.add(Operator(COPIER, [new], [kept]), new.producer.place)
+            elif old in exposed and not (old in already or old.is_variable or index in called):
                 editor.add(Operator(OUTPUT, [new], [], {"index": port}), end)
                 port += 1
         schedule(copy)

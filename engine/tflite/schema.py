@@ -34,6 +34,7 @@ _UNIONS = {"builtin_options": "BuiltinOptions", "builtin_options_2": "BuiltinOpt
 OPERATORS = tuple(enum_values("BuiltinOperator"))
 ENUM_NAMES = frozenset(name for enum in _FACTS["enums"] for name in enum_values(enum))
 SUBGRAPH_OPTIONS = frozenset(_FACTS["subgraphs"])
+COPIER: str = _FACTS["copier"]
 
 
 @cache
@@ -66,6 +67,12 @@ def called_graphs(operator: Operator) -> list[int]:
             value = operator.options.get(name, default)
             called += value if isinstance(value, tuple) else [value]
     return called
+
+
+def decomposition(operator: Operator) -> int | None:
+    """The index of the subgraph that could stand in the operator's place, if there is one."""
+    is_composite = any(name in option_defaults(operator.kind) for name in _FACTS["decompositions"])
+    return called_graphs(operator)[0] if is_composite else None
 
 
 def is_loop(operator: Operator) -> bool:

@@ -11,6 +11,7 @@ from qrewrite.numerics.statistics import ChannelExtent, Extent
 from qrewrite.runtime import staging
 from qrewrite.runtime.calibration import measure
 from qrewrite.runtime.runner import Runner
+from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 from support import tiny
 from support.tiny import WEIGHTS, constant, find, noise, real
@@ -121,6 +122,32 @@ def test_a_loop_is_seen_on_every_iteration(runner):
 
 def test_the_inside_of_a_composite_is_measured(runner):
     assert ranges(runner, tiny.composite(), noise(5, 4))["inner/y"] == extent(2 * noise(5, 4))
+
+
+def test_a_composite_that_is_called_twice_is_seen_at_both_calls(runner):
+    inner = tiny.composite().graphs[1]
+    x, between, y = (real(name, 1, 4) for name in ("x", "between", "y"))
+    options = tiny.composite().graphs[0].operators[0].options
+    calls = [
+        Operator("STABLEHLO_COMPOSITE", [a], [b], options) for a, b in [(x, between), (between, y)]
+    ]
+    model, data = tiny.signed(assemble([x], calls, [y])), noise(5, 4)
+    model.graphs.append(inner)
+    found = observe(runner, model, data, [Extent(), Moments()])
+    assert found["inner/y", Extent()] == extent([2 * data, 4 * data])
+    assert found["inner/y", Moments()].count == 10
+    assert found["y", Extent()] == extent(4 * data)
+
+
+def test_no_spot_leads_to_memory_that_a_subgraph_borrows(runner):
+    model = tiny.loop()
+    spots = staging.spots(model)
+    with staging.exposing(runner, model, spots) as path:
+        staged = read(path.read_bytes())
+    names = {spot.name for spot in spots.values()}
+    assert names <= {tensor.name for graph in staged.graphs for tensor in graph.tensors}
+    for graph in staged.graphs[1:]:
+        assert not names & {port.name for port in [*graph.inputs, *graph.outputs]}
 
 
 def test_each_signature_is_measured_on_its_own_samples(runner):

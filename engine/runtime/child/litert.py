@@ -84,7 +84,7 @@ class LiteRTSession:
         return self._read(self._index(call, "outputs", port), call.graph)
 
     def peek(self, spot: Spot) -> Array:
-        """A view of a tensor, valid until the next run."""
+        """A view of a tensor that `exposing` has kept, valid until the next run."""
         if spot.graph not in self._tensors:
             indices = range(self._native.NumTensors(spot.graph))
             self._tensors[spot.graph] = {self._native.TensorName(i, spot.graph): i for i in indices}

@@ -28,7 +28,7 @@ class Replay(NamedTuple):
 
 
 class Plan(NamedTuple):
-    watches: list[tuple[Spot, list[Probe]]]
+    watches: list[tuple[list[Spot], list[Probe]]]  # An inlined tensor is in several spots.
     replays: list[Replay]
     folder: Path  # For large results.
     threads: int
@@ -52,7 +52,10 @@ def observe(tick: Tick, execution: Execution, spool: Spool, plan: Plan) -> Findi
     for record in spool.records:
         runs[execution.calls[record.entry].graph] += record.steps
     kind = _TracedWatch if execution.engine == "trace" else _Watch
-    watches = [kind(spot, probes, runs[spot.graph] or spool.steps) for spot, probes in plan.watches]
+    watches = [
+        kind(spots, probes, sum(runs[spot.graph] for spot in spots) or spool.steps)
+        for spots, probes in plan.watches
+    ]
     steppers = [_Stepper(replay) for replay in plan.replays]
     _feed(tick, execution, spool, [*watches, *steppers])
 
@@ -96,14 +99,15 @@ def _values(run: Run, spot: Spot) -> Array | None:
 
 
 class _Watch:
-    def __init__(self, spot: Spot, probes: list[Probe], runs: int) -> None:
-        self._spot = spot
+    def __init__(self, spots: list[Spot], probes: list[Probe], runs: int) -> None:
+        self._spots = spots
         self._accumulators: dict[Probe, Accumulator] = {p: p.accumulator(runs) for p in probes}
 
     def see(self, run: Run) -> None:
-        if (values := _values(run, self._spot)) is not None:
-            for accumulator in self._accumulators.values():
-                accumulator.add(values)
+        for spot in self._spots:
+            if (values := _values(run, spot)) is not None:
+                for accumulator in self._accumulators.values():
+                    accumulator.add(values)
 
     def results(self) -> list[Any]:
         return [self._accumulators.pop(probe).result() for probe in list(self._accumulators)]
@@ -112,17 +116,17 @@ class _Watch:
 class _TracedWatch(_Watch):
     """A tensor in a called subgraph. The trace has its range over all calls, memory its last value.
 
-    Where that value does not span the range, only `Extent` has a true answer. The memory may even
-    hold something else by then, as with an operand that a loop only passes on.
+    Where that value does not span the range, only `Extent` has a true answer.
     """
 
     _is_partial = False
 
     def see(self, run: Run) -> None:
-        traced = _traced(run).get(self._spot.name)
+        [spot] = self._spots
+        traced = _traced(run).get(spot.name)
         if traced is None:
             return
-        values = to_real(run.session.peek(self._spot), self._spot.format)
+        values = to_real(run.session.peek(spot), spot.format)
         last = Extent().accumulator(1)
         last.add(values)
         ends = zip(traced, last.result() or (None, None), strict=True)
