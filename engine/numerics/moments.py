@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from .format import Array
 from .statistics import Accumulator, Probe, spread
 
 MAX_COLUMNS = 8192  # The moments of wider rows would take more than 256 MiB.
+_BATCH = 256  # Rows that wait for one product.
 _NEIGHBOURLY, _LEVEL = 0.8, 0.7  # A correlation, and a mean in standard deviations.
 
 
@@ -19,6 +20,27 @@ class SecondMoments(NamedTuple):
     count: int  # type: ignore[assignment]  # It hides tuple.count.
     mean: Array
     second: Array
+
+
+class Products(Protocol):
+    """Somewhere to sum x x^T over rows."""
+
+    def add(self, rows: Array) -> None: ...
+
+    def averaged(self, count: int, mean: Array) -> object:
+        """What stands for the `SecondMoments`, or None if they are not finite."""
+
+
+class _Products:
+    def __init__(self) -> None:
+        self._sum: Array | float = 0.0
+
+    def add(self, rows: Array) -> None:
+        self._sum += rows.mT @ rows
+
+    def averaged(self, count: int, mean: Array) -> SecondMoments | None:
+        second = np.divide(self._sum, np.float32(count))
+        return SecondMoments(count, mean, second) if np.isfinite(second).all() else None
 
 
 class Window(NamedTuple):
@@ -43,12 +65,17 @@ class Moments(Probe):
     grouped: bool = False
     mean_only: bool = False  # Far cheaper; `second` is then empty.
 
-    def accumulator(self, samples: int) -> Accumulator:
-        return _Moments(self, samples)
+    def accumulator(self, samples: int, products: Products | None = None) -> Accumulator:
+        return _Moments(self, samples, products or _Products())
 
     def footprint(self, shape: tuple[int, ...]) -> int:
-        width = self.width(shape)
-        return 0 if width > MAX_COLUMNS or self.mean_only else 4 * width * _batch_rows(width)
+        """A batch of rows. Sums are small, or else the runtime keeps them in a file."""
+        return 4 * self.width(shape) * _BATCH
+
+    @property
+    def is_light(self) -> bool:
+        """Whether its cost is in proportion to a row's length, and not to the square."""
+        return self.grouped or self.mean_only
 
     def width(self, shape: tuple[int, ...]) -> int:
         """The length of a row, before any grouping."""
@@ -57,30 +84,28 @@ class Moments(Probe):
 
 
 class _Moments:
-    """Draws rows from every array, and multiplies them in large batches."""
+    """Draws rows from every array, and multiplies them in batches."""
 
-    def __init__(self, probe: Moments, samples: int) -> None:
-        self._probe, self._samples = probe, max(samples, 1)
+    def __init__(self, probe: Moments, samples: int, products: Products) -> None:
+        self._probe, self._samples, self._products = probe, max(samples, 1), products
         self._batch: Array = np.empty((0, 0), np.float32)
-        self._sums: tuple[Array, Array] | None = None
+        self._sum: Array | float = 0.0
         self._filled = self._count = self._turn = 0
         self._groups = 1
         self._is_ragged = False
 
     def add(self, values: Array) -> None:
         probe, width = self._probe, self._probe.width(values.shape)
-        is_light = probe.grouped or probe.mean_only
-        if not values.size or (width > MAX_COLUMNS and not is_light):
+        if not values.size or (width > MAX_COLUMNS and not probe.is_light):
             return
         if not self._turn:
-            rows = 64 if probe.mean_only else 512 if probe.grouped else _batch_rows(width)
-            self._batch = np.empty((rows, width), np.float32)
+            self._batch = np.empty((64 if probe.mean_only else _BATCH, width), np.float32)
             self._groups = values.shape[-1] if probe.grouped else 1
         fits = values.ndim == 4 if probe.window else values.size % width == 0
         if not fits or width != self._batch.shape[1]:
             self._is_ragged = True
             return
-        budget = 4096 if is_light else _row_budget(width)
+        budget = 4096 if probe.is_light else _row_budget(width)
         quota = (self._turn + 1) * budget // self._samples - self._turn * budget // self._samples
         self._turn += 1
         if probe.window:
@@ -104,23 +129,17 @@ class _Moments:
                 rows.reshape(len(rows), -1, self._groups).transpose(2, 0, 1)
             )
         with np.errstate(over="ignore", invalid="ignore"):
-            paired = rows[..., :0] if self._probe.mean_only else rows
-            first, second = rows.sum(-2, dtype=np.float64), paired.swapaxes(-1, -2) @ paired
-            if self._sums:
-                first += self._sums[0]
-                second += self._sums[1]
-        self._sums, self._count, self._filled = (first, second), self._count + self._filled, 0
+            self._sum += rows.sum(-2, dtype=np.float64)
+            self._products.add(rows[..., :0] if self._probe.mean_only else rows)
+        self._count, self._filled = self._count + self._filled, 0
 
-    def result(self) -> SecondMoments | None:
+    def result(self) -> object:
         if self._filled:
             self._multiply()
-        if not self._sums or self._is_ragged:
+        if not self._count or self._is_ragged:
             return None
-        first, second = self._sums
-        if not np.isfinite(second.diagonal(0, -2, -1)).all():
-            return None
-        mean = (first / self._count).astype(np.float32)
-        return SecondMoments(self._count, mean, second / np.float32(self._count))
+        mean = np.divide(self._sum, self._count).astype(np.float32)
+        return self._products.averaged(self._count, mean)
 
 
 def assumed(taps: int, channels: int, grouped: bool) -> SecondMoments:
@@ -140,11 +159,6 @@ def assumed(taps: int, channels: int, grouped: bool) -> SecondMoments:
 def _row_budget(width: int) -> int:
     """A product costs rows * width ** 2, but with far fewer rows than columns it says little."""
     return min(max(int(4e10) // max(width, 1) ** 2, 4096), 20000)
-
-
-def _batch_rows(width: int) -> int:
-    """Wide rows are all kept for one product: they take no more room than its partial sums."""
-    return min(max(1024, 2 * width), _row_budget(width) + 1)
 
 
 def _patches(values: Array, window: Window, count: int, turn: int) -> Array:

@@ -1,68 +1,109 @@
 """Rounding weights so that their errors cancel in the layer's result (Frantar et al., 2022)."""
 
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import NamedTuple
+
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from .format import Array
 
 _LEAF = 16  # Columns that are rounded one by one, between matrix products.
+_PANEL = 256  # Columns that are factorized at once.
 
 
-def compensated(
-    weights: Array, second: Array, scale: Array, limits: tuple[int, int], damping: float
-) -> Array:
-    """The integers for `weights[..., rows, columns]`, as int8.
+class Feedback(NamedTuple):
+    """How errors pass between columns. It serves any weights that read the same inputs."""
 
-    `second[..., columns, columns]` is E[x x^T] of the inputs, and `scale` broadcasts against the
-    weights, so it may be per row or per block. Each column is rounded after taking on the errors
-    of those before it. `damping` is the share of the mean variance that is put down to chance.
+    order: Array  # In which the columns are rounded.
+    # Below the diagonal, row k says how much of each earlier column's error column k takes on.
+    shares: Array
+
+
+def feedback(second: Array, damping: float, mean: Array | None = None) -> Feedback:
+    """For inputs whose E[x x^T] is `second[..., columns, columns]`. It makes one copy of that.
+
+    `damping` is the share of the mean variance that is put down to chance. Given the inputs'
+    `mean`, the mean error is left for a bias to make up.
     """
-    variances = second.diagonal(0, -2, -1)
+    mean = np.zeros(second.shape[:-1], np.float32) if mean is None else mean
+    variances = second.diagonal(0, -2, -1) - np.square(mean)
     # The columns that matter most go first, while many others are left to make up for them.
     order = np.argsort(-variances.reshape(-1, variances.shape[-1]).sum(0), kind="stable")
-    feedback = _feedback(second, order[::-1], damping)
-    columns = np.swapaxes(weights, -1, -2)[..., order, :].astype(np.float32, copy=False)
-    steps = np.swapaxes(np.asarray(scale, np.float32), -1, -2)
-    steps = np.broadcast_to(steps if steps.shape[-2] == 1 else steps[..., order, :], columns.shape)
-    targets = columns.copy()
-
-    def settle(start: int, stop: int) -> None:
-        """Turns these `targets` into integers, and these `columns` into their errors."""
-        if stop - start > _LEAF:
-            middle = (start + stop) // 2
-            settle(start, middle)
-            passed_on = feedback[..., middle:stop, start:middle] @ columns[..., start:middle, :]
-            targets[..., middle:stop, :] += passed_on
-            return settle(middle, stop)
-        for k in range(start, stop):
-            target, step = targets[..., k : k + 1, :], steps[..., k : k + 1, :]
-            target += feedback[..., k : k + 1, start:k] @ columns[..., start:k, :]
-            target /= step
-            np.minimum(np.maximum(np.rint(target), limits[0]), limits[1], out=target)
-            columns[..., k : k + 1, :] -= target * step
-
-    settle(0, len(order))
-    return np.swapaxes(targets.astype(np.int8)[..., np.argsort(order), :], -1, -2)
-
-
-def covariance(second: Array, mean: Array) -> Array:
-    """What is left of the second moments once a bias has made up for the mean error."""
-    centred: Array = second - mean[..., :, None] * mean[..., None, :]
-    return centred
-
-
-def _feedback(second: Array, backwards: Array, damping: float) -> Array:
-    """Row k says how much of each earlier column's error column k takes on.
-
-    This is the unit triangle of an LDL factorization from the last column up, which gives GPTQ's
-    result without inverting the matrix (Chee et al., 2023).
-    """
-    matrix = second.take(backwards, -1).take(backwards, -2).astype(np.float32, copy=False)
+    matrix = np.empty(second.shape, np.float32)
+    for start in range(0, len(order), _PANEL):
+        some = order[start : start + _PANEL]
+        level = mean[..., some, None] * mean[..., None, order]
+        matrix[..., start : start + _PANEL, :] = second.take(some, -2).take(order, -1) - level
     diagonal = np.einsum("...ii->...i", matrix)
     matrix /= np.maximum(diagonal.mean(-1), np.float32(1e-30))[..., None, None]
     diagonal += np.float32(damping)
     try:
-        lower = np.linalg.cholesky(matrix)
+        with _one_thread():
+            _factorize(matrix)
     except np.linalg.LinAlgError:  # Inputs that never vary leave only rounding noise here.
-        return np.zeros_like(matrix)
-    lower /= lower.diagonal(0, -2, -1)[..., None, :].copy()
-    return np.ascontiguousarray(np.swapaxes(lower, -1, -2)[..., ::-1, ::-1])
+        matrix.fill(0)
+    return Feedback(order, matrix)
+
+
+def compensated(weights: Array, feedback: Feedback, scale: Array, limits: tuple[int, int]) -> Array:
+    """The integers for `weights[..., rows, columns]`, as int8.
+
+    `scale` broadcasts against the weights, so it may be per row or per block. Each column is
+    rounded after taking on the errors of those before it.
+    """
+    order, shares = feedback
+    columns = np.swapaxes(weights, -1, -2)[..., order, :].astype(np.float32, order="C", copy=False)
+    steps = np.swapaxes(np.asarray(scale, np.float32), -1, -2)
+    steps = np.broadcast_to(steps if steps.shape[-2] == 1 else steps[..., order, :], columns.shape)
+    targets = columns.copy()
+    with _one_thread():
+        _settle(targets, columns, steps, shares, limits)
+    return np.swapaxes(targets.astype(np.int8)[..., np.argsort(order), :], -1, -2)
+
+
+def _settle(
+    targets: Array, columns: Array, steps: Array, shares: Array, limits: tuple[int, int]
+) -> None:
+    """Turns `targets` into integers, and `columns` into their errors."""
+    count = shares.shape[-1]
+    if count > _LEAF:
+        first, rest = slice(count // 2), slice(count // 2, None)
+        for half in first, rest:
+            if half is rest:
+                targets[..., rest, :] += shares[..., rest, first] @ columns[..., first, :]
+            parts = targets[..., half, :], columns[..., half, :], steps[..., half, :]
+            _settle(*parts, shares[..., half, half], limits)
+        return
+    for k in range(count):
+        target, step = targets[..., k : k + 1, :], steps[..., k : k + 1, :]
+        target += shares[..., k : k + 1, :k] @ columns[..., :k, :]
+        target /= step
+        np.minimum(np.maximum(np.rint(target), limits[0]), limits[1], out=target)
+        columns[..., k : k + 1, :] -= target * step
+
+
+def _factorize(matrix: Array) -> None:
+    """Overwrites the lower triangle with the unit L of `matrix` = L^T D L, from the last row up.
+
+    That gives GPTQ's result without inverting the matrix (Chee et al., 2023).
+    """
+    for stop in range(matrix.shape[-1], 0, -_PANEL):
+        start = max(stop - _PANEL, 0)
+        panel, done = matrix[..., start:stop, :stop], matrix[..., stop:, :stop]
+        panel -= done[..., start:].mT @ done
+        corner = np.linalg.cholesky(panel[..., start:][..., ::-1, ::-1])[..., ::-1, ::-1]
+        if start:
+            panel[..., :start] = np.linalg.inv(corner) @ panel[..., :start]
+        panel[..., start:] = corner.mT
+    matrix /= matrix.diagonal(0, -2, -1)[..., None].copy()
+
+
+def _one_thread() -> AbstractContextManager[object]:
+    """Between these many small products, BLAS's other threads would only spin."""
+    limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
+    return limit
+
+
+_libraries = cache(ThreadpoolController)

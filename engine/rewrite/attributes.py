@@ -27,7 +27,7 @@ def attribute(context: Context, owner: Value, name: str) -> Value:
         return owner.fields.get(name)
     if owner is None:
         raise Miss(f"none has no `{name}`")
-    if kind in RECORDS and name in kind._fields:
+    if isinstance(owner, RECORDS) and name in owner._fields:
         return getattr(owner, name)
     is_numeric = isinstance(owner, np.ndarray | np.generic | int | float)
     getters = (

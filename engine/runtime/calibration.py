@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ..data.interface import entries
 from ..data.samples import Samples
 from ..errors import ModelError
@@ -13,15 +11,15 @@ from ..ir.edit import assemble
 from ..ir.graph import Operator, Tensor
 from ..ir.model import Model
 from ..numerics.format import Range
-from ..numerics.moments import SecondMoments
 from ..numerics.statistics import Extent, Probe
 from ..numerics.stored import to_real
 from ..tflite.reader import read
 from ..tflite.schema import step_axis
 from ..tflite.writer import to_bytes
 from .calls import Spot
-from .child.observe import Findings, Mapped, Plan, Replay, observe
+from .child.observe import Findings, Plan, Replay, Subject, observe
 from .inlining import inlinable, inlined
+from .moment_files import Filed, MappedMoments
 from .runner import RunError, Runner
 from .staging import callees, execution, exposing, growth, in_groups, on_either_engine, spots
 
@@ -116,7 +114,7 @@ class _Measurement:
         runner, model, samples = self._runner, self._staged, self._samples
         tensors = [subject for subject in subjects if isinstance(subject, Tensor)]
         operators = [subject for subject in subjects if isinstance(subject, Operator)]
-        watches = [(self._spots[tensor], self._probes[tensor]) for tensor in tensors]
+        watches = [Subject(self._spots[t], t.shape, self._probes[t]) for t in tensors]
         replays = [_replay(operator, self._spots) for operator in operators]
         plan = Plan(watches, replays, runner.scratch(), runner.threads)
         plan.folder.mkdir()
@@ -139,9 +137,8 @@ class _Measurement:
                 self._keep_hidden(operator, read(annotated).graphs[0].operators[0])
 
     def _keep(self, tensor: Tensor, probe: Probe, result: Any) -> None:
-        if isinstance(result, Mapped):
-            second = np.asarray(np.load(result.path, mmap_mode="r"))
-            result = SecondMoments(result.rows, result.mean, second)
+        if isinstance(result, Filed):
+            result = MappedMoments.of(result)
         if result is not None:
             self._results[tensor, probe] = result
 

@@ -1,7 +1,9 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
-from qrewrite.numerics.rounding import compensated, covariance
+from qrewrite.numerics.rounding import compensated, feedback
 
 
 def layer(columns, rows=24, seed=0):
@@ -21,7 +23,7 @@ def test_errors_cancel_on_correlated_inputs(per_block):
     weights, inputs, second = layer(96)
     blocks = np.abs(weights).reshape(24, 3 if per_block else 1, -1).max(-1) / 7
     scale = blocks.repeat(32, 1) if per_block else blocks
-    integers = compensated(weights, second, scale, (-8, 7), 0.01)
+    integers = compensated(weights, feedback(second, 0.01), scale, (-8, 7))
     assert integers.min() >= -8 and integers.max() <= 7
     nearest = np.rint(weights / scale) * scale
     assert noise(weights, integers * scale, inputs) < noise(weights, nearest, inputs) / 4
@@ -31,7 +33,7 @@ def test_errors_cancel_on_correlated_inputs(per_block):
 def test_without_correlation_each_weight_goes_to_the_nearest(second):
     weights = layer(40)[0]
     scale = np.abs(weights).max(1, keepdims=True) / 127
-    integers = compensated(weights, second, scale, (-127, 127), 0.01)
+    integers = compensated(weights, feedback(second, 0.01), scale, (-127, 127))
     np.testing.assert_array_equal(integers, np.rint(weights / scale))
 
 
@@ -39,13 +41,36 @@ def test_groups_are_rounded_apart():
     weights, _, second = layer(9)
     scale = np.full((1, 1), 0.05, np.float32)
     both = compensated(
-        np.stack([weights, weights]), np.stack([second, np.eye(9)]), scale, (-127, 127), 0.01
+        np.stack([weights, weights]),
+        feedback(np.stack([second, np.eye(9)]), 0.01),
+        scale,
+        (-127, 127),
     )
-    np.testing.assert_array_equal(both[0], compensated(weights, second, scale, (-127, 127), 0.01))
+    np.testing.assert_array_equal(
+        both[0], compensated(weights, feedback(second, 0.01), scale, (-127, 127))
+    )
     np.testing.assert_array_equal(both[1], np.rint(weights / scale))
 
 
-def test_covariance_ignores_an_offset():
+def test_a_known_mean_is_left_out():
     inputs = layer(5)[1] + 3
-    found = covariance(inputs.T @ inputs / len(inputs), inputs.mean(0))
-    np.testing.assert_allclose(found, np.cov(inputs.T, bias=True), atol=1e-9)
+    found = feedback(inputs.T @ inputs / len(inputs), 0.01, inputs.mean(0))
+    expected = feedback(np.cov(inputs.T, bias=True), 0.01)
+    np.testing.assert_allclose(np.tril(found.shares), np.tril(expected.shares), atol=1e-5)
+
+
+def test_panels_give_the_factors_of_the_whole_matrix():
+    second = layer(600)[2]
+    order, shares = feedback(second, 0.05)
+    backwards = second[np.ix_(order, order)][::-1, ::-1].astype(np.float64)
+    lower = np.linalg.cholesky(backwards / second.diagonal().mean() + 0.05 * np.eye(600))
+    np.testing.assert_allclose(np.tril(shares), (lower / lower.diagonal()).T[::-1, ::-1], atol=1e-3)
+
+
+def test_factorizing_takes_little_more_than_one_copy():
+    second = np.eye(2048, dtype=np.float32)
+    tracemalloc.start()
+    feedback(second, 0.01)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.6 * second.nbytes

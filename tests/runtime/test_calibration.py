@@ -79,6 +79,14 @@ def test_window_moments_predict_a_real_convolution(runner, same, stride, dilatio
     np.testing.assert_allclose(matrix @ inputs.second @ matrix.T, results.second, atol=1e-4)
 
 
+def test_wide_moments_are_summed_in_a_file(runner):
+    x = noise(9, 70, 600)
+    found = observe(runner, tiny.doubler(1, 70, 600), x, [Moments()])["x", Moments()]
+    rows = x.reshape(-1, 600)
+    assert not found.second.flags.owndata
+    np.testing.assert_allclose(found.second, rows.T @ rows / len(rows), atol=1e-5)
+
+
 def test_shapes_follow_each_sample(runner):
     model, data = tiny.doubler(1, 1, shape_signature=(1, -1)), [noise(n) for n in (3, 70, 5)]
     found = observe(runner, model, data, [Histogram()])

@@ -54,10 +54,10 @@ def round_compensating(
     `axis` runs along the output channels. If `centred`, the mean error is left to the bias.
     """
     rows = _rows(array(weights), axis, inputs)
-    second = rounding.covariance(inputs.second, inputs.mean) if centred else inputs.second
+    feedback = rounding.feedback(inputs.second, damping, inputs.mean if centred else None)
     scale = np.broadcast_to(format.scale, weights.shape[axis]).reshape(*rows.shape[:-1], 1)
     bounds = format.limits or limits(format.dtype)
-    integers = rounding.compensated(rows, second, scale, bounds, damping)
+    integers = rounding.compensated(rows, feedback, scale, bounds)
     stored = np.moveaxis(integers.reshape(np.moveaxis(array(weights), axis, 0).shape), 0, axis)
     data = constant.literal(stored, format.dtype)
     return Tensor(weights.name, format.dtype, weights.shape, format, data, has_rank=True)

@@ -11,14 +11,14 @@ from ...ir.spill import Spill
 from ...numerics.blocks import best_scales
 from ...numerics.dtypes import limits
 from ...numerics.format import Array, FetchedBlocks, Format, affine
-from ...numerics.rounding import compensated
+from ...numerics.rounding import Feedback, compensated, feedback
 from ..frame import Frame
 from ..values import Miss, Value, array, data_of, show
 from .annotations import DType, Numbers
 from .registry import builtin
 
-# Each run of rows factorizes the moments again, so runs are long.
-_COMPENSATED_AT_ONCE = 1 << 24
+# Each column of a run takes several calls of numpy, so runs are long.
+_COMPENSATED_AT_ONCE = 1 << 21
 
 
 @builtin
@@ -68,12 +68,13 @@ def encode_for_inputs(
     """Weights stored in a format, so that errors cancel on inputs with these second moments."""
     data = data_of(weights)
     slot, columns = _spill(frame).reserve(format.dtype, data.shape), data.size // data.length
+    passing_on = _feedback(frame, array(second), damping)
     for start, stop in data.spans(_COMPENSATED_AT_ONCE, format.dtype):
         scale = format.of_rows(data.length, start, stop).scale
         scale = scale.reshape(stop - start if scale.size > 1 else 1, -1)
         scale = scale.repeat(format.block, axis=1) if format.block else scale
         rows = data.rows(start, stop).reshape(-1, columns)
-        slot.append(compensated(rows, array(second), scale, limits(format.dtype), damping))
+        slot.append(compensated(rows, passing_on, scale, limits(format.dtype)))
     return Tensor(weights.name, format.dtype, data.shape, format, slot.constant())
 
 
@@ -115,6 +116,16 @@ def _search(
     for scales in found:
         slot.append(scales)
     return FetchedBlocks(dtype, block, data.length, slot.constant().rows)
+
+
+def _feedback(frame: Frame, second: Array, damping: float) -> Feedback:
+    """Layers that share an input come in a row, so only the latest factorization is kept."""
+    latest = frame.context.memo.setdefault(feedback, [])
+    if not (latest and latest[0] is second and latest[1] == damping):
+        latest.clear()
+        latest += second, damping, feedback(second, damping)
+    found: Feedback = latest[2]
+    return found
 
 
 def _content(tensor: Tensor) -> Hashable:

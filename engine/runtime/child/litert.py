@@ -1,6 +1,7 @@
 """LiteRT's interpreter. This is the only file that touches its private modules and methods."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from ...numerics.format import Array, Range
 from ...numerics.stored import to_stored
 from ..calls import Delegation, Execution, Invocation, Spot, Terminal
+from .pages import release
 
 
 class LiteRTSession:
@@ -31,7 +33,7 @@ class LiteRTSession:
         )
         self._signatures = interpreter._get_full_signature_list()
         self._native = interpreter._interpreter  # The public class reaches subgraph 0 only.
-        self._is_used = False
+        self._is_used, self._will_pack = False, engine == "xnnpack"
 
     def reset(self, wholly: bool) -> None:
         """Clear variable tensors and, if `wholly`, resource variables too."""
@@ -55,6 +57,9 @@ class LiteRTSession:
                 shape = np.array(value.shape, np.int32)
                 self._native.ResizeInputTensor(index, shape, False, call.graph)
         self._native.AllocateTensors(call.graph)
+        if self._will_pack:  # XNNPACK now has its own copy of the weights of every subgraph.
+            release(Path(self._execution.path))
+            self._will_pack = False
 
     def run(self, call: Invocation, inputs: Sequence[Array]) -> None:
         self.feed(call, inputs)

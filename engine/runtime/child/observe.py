@@ -10,13 +10,12 @@ import numpy as np
 
 from ...data.spool import Spool
 from ...numerics.format import Array, Range
-from ...numerics.moments import SecondMoments
+from ...numerics.moments import Moments
 from ...numerics.statistics import Accumulator, Extent, Probe
 from ...numerics.stored import to_real
 from ..calls import Execution, Spot
+from ..moment_files import FILED_FROM, FiledProducts
 from .sweep import Run, Tick, sweep
-
-MAPPED_FROM = 1 << 20  # Bytes. Larger results go back through a file, not through the pipe.
 
 
 class Replay(NamedTuple):
@@ -27,19 +26,17 @@ class Replay(NamedTuple):
     time_axis: int | None  # Of the first operand.
 
 
+class Subject(NamedTuple):
+    spots: list[Spot]  # A tensor that was inlined is in several.
+    shape: tuple[int, ...]
+    probes: list[Probe]
+
+
 class Plan(NamedTuple):
-    watches: list[tuple[list[Spot], list[Probe]]]  # An inlined tensor is in several spots.
+    watches: list[Subject]
     replays: list[Replay]
     folder: Path  # For large results.
     threads: int
-
-
-class Mapped(NamedTuple):
-    """`SecondMoments` whose matrix is in a file."""
-
-    rows: int
-    mean: Array
-    path: Path
 
 
 class Findings(NamedTuple):
@@ -52,20 +49,19 @@ def observe(tick: Tick, execution: Execution, spool: Spool, plan: Plan) -> Findi
     for record in spool.records:
         runs[execution.calls[record.entry].graph] += record.steps
     kind = _TracedWatch if execution.engine == "trace" else _Watch
-    watches = [
-        kind(spots, probes, sum(runs[spot.graph] for spot in spots) or spool.steps)
-        for spots, probes in plan.watches
-    ]
+    watches = []
+    for place, (spots, shape, probes) in enumerate(plan.watches):
+        arrays = sum(runs[spot.graph] for spot in spots) or spool.steps
+        accumulators = {
+            probe: _accumulator(probe, arrays, shape, plan.folder / f"{place}-{number}")
+            for number, probe in enumerate(probes)
+        }
+        watches.append(kind(spots, accumulators))
     steppers = [_Stepper(replay) for replay in plan.replays]
     _feed(tick, execution, spool, [*watches, *steppers])
-
-    def finish(place: int) -> list[Any]:
-        results = enumerate(watches[place].results())
-        return [_shipped(result, plan.folder / f"{place}-{n}.npy") for n, result in results]
-
     results = []
     with ThreadPoolExecutor(plan.threads) as pool:
-        for finished in pool.map(finish, range(len(watches))):
+        for finished in pool.map(kind.results, watches):
             results.append(finished)
             tick(spool.steps - 1)
     return Findings(results, [stepper.result() for stepper in steppers])
@@ -80,11 +76,10 @@ def _feed(
             observer.see(run)
 
 
-def _shipped(result: Any, path: Path) -> Any:
-    if not isinstance(result, SecondMoments) or result.second.nbytes < MAPPED_FROM:
-        return result
-    np.save(path, result.second)
-    return Mapped(result.count, result.mean, path)
+def _accumulator(probe: Probe, runs: int, shape: tuple[int, ...], path: Path) -> Accumulator:
+    if isinstance(probe, Moments) and not probe.is_light and probe.width(shape) >= FILED_FROM:
+        return probe.accumulator(runs, FiledProducts(path))
+    return probe.accumulator(runs)
 
 
 def _traced(run: Run) -> dict[str, Range]:
@@ -99,9 +94,8 @@ def _values(run: Run, spot: Spot) -> Array | None:
 
 
 class _Watch:
-    def __init__(self, spots: list[Spot], probes: list[Probe], runs: int) -> None:
-        self._spots = spots
-        self._accumulators: dict[Probe, Accumulator] = {p: p.accumulator(runs) for p in probes}
+    def __init__(self, spots: list[Spot], accumulators: dict[Probe, Accumulator]) -> None:
+        self._spots, self._accumulators = spots, accumulators
 
     def see(self, run: Run) -> None:
         for spot in self._spots:
@@ -126,6 +120,8 @@ class _TracedWatch(_Watch):
         traced = _traced(run).get(spot.name)
         if traced is None:
             return
+        if list(self._accumulators) == [Extent()] and all(map(isfinite, traced)):
+            return self._accumulators[Extent()].add(np.array(traced))
         values = to_real(run.session.peek(spot), spot.format)
         last = Extent().accumulator(1)
         last.add(values)
