@@ -24,7 +24,9 @@ def model_argument(metavar: str, help: str) -> Any:
 
 
 _DATA = path_option(
-    "--data", metavar="PATH", help="Samples: an .npz or .npy file, or a folder of those or images."
+    "--data",
+    metavar="PATH",
+    help="Samples: an .npz, .npy or .txt file, or a folder of those or images.",
 )
 
 Rules = Annotated[
@@ -44,6 +46,12 @@ Mean = Annotated[str | None, _text("--mean", "X[,X,X]", "For images: one, or one
 Std = Annotated[str | None, _text("--std", "X[,X,X]", "For images: one, or one per channel.")]
 ChannelOrder = Annotated[
     str | None, _text("--channel-order", "ORDER", "For images: rgb (the default) or bgr.")
+]
+Tokenizer = Annotated[
+    Path | None,
+    path_option(
+        "--tokenizer", metavar="FILE", help="For text: a tokenizer.json or a SentencePiece model."
+    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
@@ -135,6 +143,7 @@ class RequestFlags:
         list[str] | None,
         _text("--set", "NAME=VALUE", "Change a setting of the rules to an expression. Repeats."),
     ] = None
+    tokenizer: Tokenizer = None
     images: ImageFlags
 
     def keywords(self) -> dict[str, Any]:

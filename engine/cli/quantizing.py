@@ -81,6 +81,7 @@ def calibrate(
         str, Option("--rules", metavar="RULES", help="The rules that `apply` will use.")
     ] = "builtin",
     *,
+    tokenizer: options.Tokenizer = None,
     images: options.ImageFlags,
     json: options.Json = False,
     quiet: options.Quiet = False,
@@ -100,6 +101,7 @@ def calibrate(
             output,
             data=data,
             images=images.parsed(),
+            tokenizer=tokenizer,
             update=update,
             rules=rules,
             progress=progress,

@@ -5,6 +5,7 @@ from ..errors import DataError
 MAX_RUNS = 100_000  # Samples, with each step of a sequence counted.
 MAX_DRAWN = 25_000  # From a generator, which shows that it is too long only as it is read.
 MAX_DATA_BYTES = 8 << 30
+MAX_TEXT_BYTES = 4 << 20  # It is tokenized whole.
 MAX_WHOLE_BYTES = 1 << 30  # What must be in memory at once: a sample, or an array in Fortran order.
 
 

@@ -12,6 +12,7 @@ from ..ir.model import Model
 from .images import ImageOptions
 from .interface import EntryPoint, entries, has_resources
 from .limits import check_amount
+from .passages import Passages
 from .screening import Screen
 from .sources import SampleSource
 from .spool import Record, Sample, Spool
@@ -49,6 +50,7 @@ class Samples:
     largest_input: int  # In elements.
     is_stream: bool  # Whether each sample meets the state that the one before it left.
     _file: _SpoolFile
+    passages: Passages | None = None  # Of text. The spool then has their first calls alone.
 
     def __len__(self) -> int:
         return len(self.spool.records)
@@ -58,6 +60,8 @@ class Samples:
 
     def split(self) -> tuple["Samples", "Samples"]:
         """Samples to fit on, and two fifths to judge by. With under five, both get them all."""
+        if self.passages:
+            return self, replace(self, passages=replace(self.passages, fitted=[]))
         fit: list[Record] = []
         held_out: list[Record] = []
         for ranked in self._ranked():
@@ -68,7 +72,8 @@ class Samples:
 
     def take(self, count: int) -> "Samples":
         """Up to `count` samples for each signature, from all over the data or a stream's start."""
-        return self._only([record for ranked in self._ranked() for record in ranked[:count]])
+        taken = self._only([record for ranked in self._ranked() for record in ranked[:count]])
+        return replace(taken, passages=self.passages and self.passages.take(count))
 
     def replaced_by(self, samples: Iterable[Sample]) -> "Samples":
         """Others for the same model, which are no larger than these."""
@@ -92,6 +97,13 @@ class Samples:
 
     def _only(self, records: list[Record]) -> "Samples":
         return replace(self, spool=replace(self.spool, records=sorted(records)))
+
+
+def samples_of(passages: Passages, interface: Sequence[EntryPoint], folder: Path) -> Samples:
+    file = _SpoolFile(folder)
+    empty = Samples(interface, Spool(file.path, []), 0, False, file, passages)
+    file.close()
+    return empty.replaced_by(passages.first_calls())
 
 
 def load_samples(

@@ -69,6 +69,19 @@ SPLIT_OUTPUTS = _term("settings", "split_outputs", "flag")  # A warning advises 
 # With this, ranges are measured whatever the recipe.
 COMPUTES_IN_FLOAT16 = _term("settings", "computes_in_float16", "flag")
 
+# Text is fed to a language model by these names, and in these amounts.
+PREFILL_SIGNATURES = _term("settings", "prefill_signatures", "list")
+DECODE_SIGNATURES = _term("settings", "decode_signatures", "list")
+TOKEN_INPUTS = _term("settings", "token_inputs", "list")
+POSITION_INPUTS = _term("settings", "position_inputs", "list")
+MASK_INPUTS = _term("settings", "mask_inputs", "list")
+SPAN_INPUTS = _term("settings", "span_inputs", "list")
+CACHE_INPUTS = _term("settings", "cache_inputs", "list")
+LOGITS_OUTPUTS = _term("settings", "logits_outputs", "list")
+PASSAGE_TOKENS = _term("settings", "passage_tokens", "integer")
+CALIBRATION_TOKENS = _term("settings", "calibration_tokens", "integer")
+SCORED_TOKENS = _term("settings", "scored_tokens", "integer")
+
 # `tune` searches with these.
 AVOID_FLOAT = _term("settings", "avoid_float", "flag")
 TUNED_FLOAT = _term("settings", "tuned_float", "list")

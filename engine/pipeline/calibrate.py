@@ -48,6 +48,7 @@ def calibrate(
     update: bool = False,
     rules: PathLike = BUILTIN,
     progress: Progress | None = None,
+    tokenizer: PathLike | bytes | None = None,
 ) -> Calibration:
     """Run `model` on `data`, and write the range of each tensor to `output`.
 
@@ -58,13 +59,15 @@ def calibrate(
     if data is None:
         raise RequestError("calibration needs samples; give them with --data")
     # A model with ranges is still the model, so it may take its own place.
-    check_output(path, paths_among(data, rules, None if _is_model(path) else model))
+    check_output(path, paths_among(data, rules, tokenizer, None if _is_model(path) else model))
     with Runner(progress) as runner:
         runner.start()
         program = load_program(rules)
         # Its `prepare` rules expand weights and add intermediates, but keep every activation.
         recipe = PLAIN_RECIPE if PLAIN_RECIPE in program.rules.recipes else None
-        request = JobRequest(rules, model, data=data, images=images, recipe=recipe)
+        request = JobRequest(
+            rules, model, data=data, images=images, recipe=recipe, tokenizer=tokenizer
+        )
         source = source_of(model)
         # Windows cannot replace a file that is still mapped.
         original = read(path.read_bytes() if _is_same(source, path) else source)
@@ -113,7 +116,8 @@ def _measure(job: Job) -> Statistics:
     found = measure(job.runner, prepared, job.samples, wanted)
     ranges = {keys[tensor]: extent for (tensor, _), extent in found.items()}
     names = {key: tensor.name for tensor, key in keys.items()}
-    return Statistics(statistics_file.fingerprint(job.model), len(job.samples), ranges, names)
+    count = len(job.samples.passages.fitted if job.samples.passages else job.samples)
+    return Statistics(statistics_file.fingerprint(job.model), count, ranges, names)
 
 
 def _origins(prepared: Model) -> dict[Tensor, statistics_file.Key]:

@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..data.samples import Samples, load_samples
+from ..data.passages import read_passages
+from ..data.samples import Samples, load_samples, samples_of
 from ..errors import RequestError
 from ..ir.model import Model
 from ..ir.names import short_name
@@ -112,7 +113,7 @@ def open_job(
     configuration = replace(configuration, kernels=RuntimeKernels(runner))
     choose_npu(runner, configuration)
     paths = [
-        *paths_among(source, request.rules, request.vela_config, data, *stats),
+        *paths_among(source, request.rules, request.vela_config, request.tokenizer, data, *stats),
         *program.rules.files,
     ]
     name = configuration.recipe.recipe
@@ -125,7 +126,10 @@ def open_job(
     job = Job(runner, source, done.model, done.configuration, None, paths, done.notes, warnings)
     job.is_edited = done.model is not loaded
     job.notes += duties(done.interface, configuration.settings) if edits else []
-    if data is not None:
+    interface, chosen = done.interface, job.configuration.settings
+    if passages := read_passages(data, request.tokenizer, interface, chosen, job.notes.append):
+        job.samples = samples_of(passages, interface, runner.directory)
+    elif data is not None:
         raw = load_samples(
             data, done.data_model, request.images, warnings.append, runner.directory, done.interface
         )

@@ -64,6 +64,7 @@ class JobRequest:
     vela_config: PathLike | None = None
     vela_system_config: str | None = None
     vela_memory_mode: str | None = None
+    tokenizer: PathLike | bytes | None = None
 
     def __post_init__(self) -> None:
         self.stats, self.only, self.skip = map(several, (self.stats, self.only, self.skip))

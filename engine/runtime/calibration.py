@@ -22,6 +22,7 @@ from .inlining import inlinable, inlined
 from .moment_files import Filed, MappedMoments
 from .runner import RunError, Runner
 from .staging import callees, execution, exposing, growth, in_groups, on_either_engine, spots
+from .text_calibration import measure_on_text
 
 Results = dict[tuple[Tensor, Probe], Any]
 
@@ -34,7 +35,15 @@ def measure(
     label: str = "Calibrating",
 ) -> Results:
     """Each probe's result. One that cannot be served, or whose tensor never ran, is left out."""
-    return _Measurement(runner, model, samples, wanted, label).results()
+
+    def plainly(
+        model: Model, samples: Samples, wanted: Mapping[Tensor, Iterable[Probe]]
+    ) -> Results:
+        return _Measurement(runner, model, samples, wanted, label).results()
+
+    if samples.passages:
+        return measure_on_text(plainly, model, samples, wanted)
+    return plainly(model, samples, wanted)
 
 
 class _Measurement:

@@ -8,7 +8,9 @@ from typing import NamedTuple, Protocol
 
 from ...data.spool import Sample, Spool
 from ...numerics.format import Array
+from ...numerics.stored import to_real
 from ..calls import Execution, Invocation, Spot, Terminal
+from .reading import Script, inputs_for
 
 Tick = Callable[[int], None]
 
@@ -53,7 +55,8 @@ def open_session(execution: Execution) -> Session:
 
 def sweep(tick: Tick, execution: Execution, spool: Spool) -> Iterator[Run]:
     """Every run, in the samples' order whatever the number of lanes."""
-    for done, run in enumerate(_runs(execution, spool), 1):
+    runs = _readings(execution, spool) if isinstance(spool, Script) else _runs(execution, spool)
+    for done, run in enumerate(runs, 1):
         yield run
         tick(done)
 
@@ -76,6 +79,18 @@ def _runs(execution: Execution, spool: Spool) -> Iterator[Run]:
                 session = finished.session
             running.append(pool.submit(_run, session, execution, *step))
         yield from (future.result() for future in running)
+
+
+def _readings(execution: Execution, script: Script) -> Iterator[Run]:
+    session = open_session(execution)
+    for number, turns in enumerate(script.readings):
+        carried: dict[str, Array] = {}
+        for turn in turns:
+            sample = Sample(number, turn.stage.entry, [[*inputs_for(turn, carried)]], False)
+            yield (run := _run(session, execution, sample, 0))
+            for port in run.call.outputs:
+                stored = session.output(run.call, port)
+                carried[port.name] = to_real(stored, port.format) if port.format else stored
 
 
 def _run(session: Session, execution: Execution, sample: Sample, step: int) -> Run:

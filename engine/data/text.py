@@ -1,0 +1,135 @@
+"""Reads text files and token ids as one run of ids."""
+
+import codecs
+import os
+from collections.abc import Callable, Mapping
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import DataError
+from ..numerics.format import Array
+from .array_files import open_arrays
+from .folders import ARRAY_SUFFIXES, files_in, with_suffix
+from .limits import MAX_TEXT_BYTES
+
+TEXT_SUFFIXES = frozenset({".txt", ".text", ".md"})
+
+TokenizerSource = str | os.PathLike[str] | bytes
+
+
+class Tokens(NamedTuple):
+    ids: Array
+    opening: list[int]  # What the tokenizer puts before any text.
+
+
+def text_files(data: object) -> list[Path]:
+    """Those that `data` names. Beside arrays, a text file is a stray."""
+    if not isinstance(data, str | os.PathLike):
+        return []
+    files = _files(Path(data))
+    return [] if with_suffix(files, ARRAY_SUFFIXES) else with_suffix(files, TEXT_SUFFIXES)
+
+
+def tokenize(files: list[Path], tokenizer: TokenizerSource | None) -> Tokens:
+    if tokenizer is None:
+        raise DataError(
+            "text needs the model's tokenizer; give its tokenizer.json or SentencePiece model "
+            "with --tokenizer, or give token ids as an .npy file"
+        )
+    if sum(len(_content(file, MAX_TEXT_BYTES + 1)) for file in files) > MAX_TEXT_BYTES:
+        raise DataError(
+            f"the text is over the limit of {MAX_TEXT_BYTES >> 20} MiB. A few thousand words are "
+            "enough: give a part of it"
+        )
+    encode, opening = _open_tokenizer(tokenizer)
+    return Tokens(np.array([id_ for file in files for id_ in encode(_text(file))], int), opening)
+
+
+def token_ids(data: object) -> Tokens | None:
+    """None unless `data` is integers alone, as opposed to an array for each input."""
+    if isinstance(data, str | os.PathLike):
+        found = [_stored_ids(file) for file in with_suffix(_files(Path(data)), ARRAY_SUFFIXES)]
+    elif isinstance(data, Mapping):
+        found = [_ids(*data.values())] if len(data) == 1 else []
+    elif isinstance(data, list | tuple):
+        found = [_ids(row) for row in data]
+    else:
+        found = [_ids(data)]
+    rows = [row for row in found if row is not None]
+    return Tokens(np.concatenate(rows), []) if rows and len(rows) == len(found) else None
+
+
+def _files(path: Path) -> list[Path]:
+    return files_in(path) if path.is_dir() else [path]
+
+
+def _stored_ids(path: Path) -> Array | None:
+    with open_arrays(path) as columns:
+        return _ids(next(iter(columns.values())).whole()) if len(columns) == 1 else None
+
+
+def _ids(value: Any) -> Array | None:
+    try:
+        array = np.asarray(value)
+    except ValueError:  # It is ragged.
+        return None
+    return array.ravel().astype(int) if array.dtype.kind in "iu" else None
+
+
+def _content(path: Path, most: int = -1) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(most)
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _text(path: Path) -> str:
+    content = _content(path)
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise DataError(f"{path} is neither UTF-8 nor UTF-16 with a BOM; save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _open_tokenizer(source: TokenizerSource) -> tuple[Callable[[str], list[int]], list[int]]:
+    content = source if isinstance(source, bytes) else _content(Path(source))
+    content = content.removeprefix(codecs.BOM_UTF8)
+    try:
+        return (_hugging_face if content.lstrip()[:1] == b"{" else _sentence_piece)(content)
+    except ImportError as error:
+        raise DataError(f"text needs {error.name}: pip install 'qrewrite[lm]'") from None
+    except (ValueError, RuntimeError):
+        name = "the tokenizer" if isinstance(source, bytes) else source
+        raise DataError(
+            f"{name} is neither a tokenizer.json nor a SentencePiece model; give the one that "
+            "came with the model to --tokenizer"
+        ) from None
+
+
+def _hugging_face(content: bytes) -> tuple[Callable[[str], list[int]], list[int]]:
+    from tokenizers import Tokenizer
+
+    described = Tokenizer.from_str(content.decode())
+    described.padding = described.truncation = None
+    tokenizer = described.compile()
+
+    def encode(text: str) -> list[int]:
+        return list(tokenizer.encode(text, add_special_tokens=False).ids)
+
+    return encode, list(takewhile(lambda id_: id_ not in encode("a"), tokenizer.encode("a").ids))
+
+
+def _sentence_piece(content: bytes) -> tuple[Callable[[str], list[int]], list[int]]:
+    from sentencepiece import SentencePieceProcessor
+
+    tokenizer = SentencePieceProcessor()
+    tokenizer.LoadFromSerializedProto(content)
+    return tokenizer.EncodeAsIds, [tokenizer.bos_id()] if tokenizer.bos_id() >= 0 else []
