@@ -33,6 +33,7 @@ __all__ = [
     "RequestError",
     "RuleError",
     "Setting",
+    "Spending",
     "Summary",
     "apply",
     "calibrate",
@@ -63,7 +64,7 @@ if TYPE_CHECKING:
     from .pipeline.departures import Departure
     from .pipeline.footprint import InterfaceTensor
     from .pipeline.layer_errors import Layer
-    from .pipeline.summary import Summary
+    from .pipeline.summary import Spending, Summary
     from .pipeline.tuning.tune import tune
     from .review.compare import compare
     from .review.comparison import Comparison
@@ -91,7 +92,7 @@ else:
         "pipeline.footprint": ["InterfaceTensor"],
         "runtime.npu": ["NpuEstimate"],
         "review.show": ["show"],
-        "pipeline.summary": ["Summary"],
+        "pipeline.summary": ["Spending", "Summary"],
         "authoring.examples.run": ["ExampleResult", "run_examples"],
         "pipeline.tuning.tune": ["tune"],
         "runtime.scoring": ["OutputScore"],

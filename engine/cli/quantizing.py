@@ -23,6 +23,10 @@ Output = Annotated[
         help="A file or folder. The default is NAME.RECIPE.tflite beside the model.",
     ),
 ]
+MaxSize = Annotated[
+    str | None,
+    Option("--max-size", metavar="SIZE", help="Mix int4 and int8 weights to fit, as in 95MB."),
+]
 NoVerify = Annotated[bool, Option("--no-verify", help="Write the result without verifying it.")]
 
 
@@ -34,6 +38,7 @@ def apply(
     data: options.Data = None,
     *,
     flags: options.RequestFlags,
+    max_size: MaxSize = None,
     no_verify: NoVerify = False,
     json: options.Json = False,
     quiet: options.Quiet = False,
@@ -55,6 +60,7 @@ def apply(
             model.parent if output is None else output,
             data=data,
             verify=not no_verify,
+            max_size=max_size,
             progress=progress,
             **flags.keywords(),
         )

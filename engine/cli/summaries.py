@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..ir.names import short_name
 from ..pipeline.departures import Departure
-from ..pipeline.summary import Summary
+from ..pipeline.summary import Spending, Summary
 from ..pipeline.verifying import COMPARED, COMPILED, LOADED, RUN, UNCHECKED
 from ..pipeline.wording import counted, decibels, milliseconds, size, tally
 from ..runtime.verification import TITLES
@@ -31,6 +31,7 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     before, after = summary.bytes_before, summary.bytes_after
     yield "recipe", f"{summary.recipe}, for {summary.target}"
     yield "size", f"{size(before)} -> {size(after)} ({after / before:.0%})"
+    yield from _bits(summary.spending) if summary.spending else ()
     operators = (f"{count} {precision}" for precision, count in summary.operators.items())
     yield "operators", ", ".join(operators) or "none"
     if names := [name for name, value in summary.techniques.items() if value != "false"]:
@@ -49,6 +50,17 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "verified", f"no: it runs on {_titles(summary.verified_on)}, but gives another result"
     else:
         yield "verified", "; ".join(_checks(summary)) or "no"
+
+
+def _bits(spending: Spending) -> Iterator[tuple[str, str]]:
+    wide, narrow = spending.int8, spending.int4
+    if not narrow:
+        yield "bits", f"no weights need int4 to fit {size(spending.max_size)}"
+        return
+    share = sum(wide.values()) / (sum(wide.values()) + sum(narrow.values()))
+    spent = f"int8 for {len(wide)} ({share:.0%} of the weights, {size(spending.extra_bytes)} more)"
+    rest = f"int4 for {counted(len(narrow), 'weight tensor')}"
+    yield "bits", f"to fit {size(spending.max_size)}, {rest}{f' and {spent}' * bool(wide)}"
 
 
 def _checks(summary: Summary) -> Iterator[str]:

@@ -88,6 +88,19 @@ TUNED_FLOAT = _term("settings", "tuned_float", "list")
 TUNED_INT16 = _term("settings", "tuned_int16", "list")
 FORESEE = _term("settings", "foresee", "number or false")
 
+# `--max-size` deals out bits by these. It sets the setting and the marks, for them to read.
+NARROW_PRECISION = _term("functions", "narrow_precision", "op")
+WIDE_PRECISION = _term("functions", "wide_precision", "op")
+WIDENING_COST = _term("functions", "widening_cost", "ops")
+WIDENING_GAIN = _term("functions", "widening_gain", "op")
+TELLING_TENSORS = _term("functions", "telling_tensors", "op")
+OUTPUT_INFLUENCE = _term("functions", "output_influence", "t")
+OPERAND_INFLUENCE = _term("functions", "operand_influence", "op, t")
+LIMITS_SIZE = _term("settings", "limits_size", "flag")
+SOURCES = _term("marks", "sources", "integer")
+INFLUENCE = _term("marks", "influence", "number")
+ENERGY = _term("marks", "energy", "array or none")
+
 ELEMENTWISE = _term("properties", "elementwise", "flag")  # Gives a new operator its shape.
 GIVES_RANGE = _term("properties", "gives_range", "flag")  # Makes int8 the default without data.
 SINCE = _term("properties", "since", "list")  # Goes into the model's `min_runtime_version`.

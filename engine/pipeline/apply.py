@@ -3,6 +3,8 @@
 from dataclasses import KW_ONLY, dataclass
 
 from ..runtime.runner import Runner
+from .budget.fitting import Budget, choose_within
+from .budget.limit import parse_size
 from .delivery import deliver, destination
 from .job import check_globs, open_job
 from .model_sources import PathLike
@@ -17,11 +19,13 @@ class ApplyRequest(JobRequest):
     output: PathLike | None = None
     _: KW_ONLY
     verify: bool = True
+    max_size: int | str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.output is not None:
             refuse_source_file(self.output)
+        self.limit = None if self.max_size is None else parse_size(self.max_size)
 
 
 @takes(ApplyRequest)
@@ -37,4 +41,5 @@ def apply(request: ApplyRequest) -> Summary:
         job = open_job(runner, request)
         path = destination(job, request.output)
         check_globs(job.model, job.configuration.settings)
-        return deliver(job, choose(job), path, request.verify)
+        choice = choose_within(job, Budget(request.limit)) if request.limit else choose(job)
+        return deliver(job, choice, path, request.verify)

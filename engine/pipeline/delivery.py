@@ -96,6 +96,7 @@ def deliver(
         wrong_rules=findings.wrong,
         sqnr_spliced=accuracy.spliced if accuracy else 0,
         run_time_layers=layers,
+        spending=choice.spending,
         checks=verified.checks,
         compared_on=verified.compared_on,
         sqnr_on=accuracy.engine if accuracy else None,

@@ -4,7 +4,7 @@ import gc
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..errors import RequestError
 from ..ir.model import Model
@@ -80,6 +80,10 @@ class Pipeline:
             if until is Phase.FINISH:
                 self._finish(outcome.model, settings)
         return outcome
+
+    def resume_from(self, outcome: Outcome) -> None:
+        """Later runs start from this, whatever their settings."""
+        self._checkpoints = [replace(outcome, depends_on={})]
 
     def _advance(self, outcome: Outcome, phase: Phase, settings: Settings) -> None:
         context = self._configuration.context(outcome.model, settings)

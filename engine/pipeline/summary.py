@@ -8,6 +8,16 @@ from .departures import Departure
 from .footprint import InterfaceTensor
 
 
+@dataclass(frozen=True)
+class Spending:
+    """How `max_size` was spent. Weights are counted by the name of an operator that reads them."""
+
+    max_size: int
+    int8: dict[str, int]  # The largest first.
+    int4: dict[str, int]
+    extra_bytes: int  # What `int8` takes beyond 4 bits.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     """What `apply` or `tune` made."""
@@ -49,3 +59,4 @@ class Summary:
     arena_bytes: int | None = None  # What TFLite Micro needs; for Ethos-U, once Vela has compiled.
     arena_basis: str | None = None  # How that was found, or why it was not.
     npu: NpuEstimate | None = None
+    spending: Spending | None = None  # With `max_size`.

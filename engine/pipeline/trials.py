@@ -18,6 +18,7 @@ from .judging import merit
 from .measuring import Measurer
 from .phases import Outcome, Pipeline
 from .rewrite_check import adopt_intended
+from .summary import Spending
 
 # More samples would hardly change a verdict. A large model gets fewer, as each costs more.
 _MOST_JUDGED, _LEAST_JUDGED, _JUDGED_BYTES = 64, 12, 2 << 30
@@ -28,6 +29,7 @@ class Choice:
     settings: Settings  # Those that trials changed.
     outcome: Outcome
     score: Score | None = None  # On the held-out samples, if this very model was scored.
+    spending: Spending | None = None
 
 
 def choose(job: Job, observer: Observer | None = None) -> Choice:

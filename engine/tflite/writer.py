@@ -36,14 +36,7 @@ _Task = Callable[[], Array]
 
 def write(model: Model, file: BinaryIO, force_offsets: bool = False) -> None:
     """Write a model to a file at its start. Past 2 GB, data is placed by offset instead."""
-    with np.errstate(over="ignore"):  # A range beyond float32 becomes infinite.
-        plan = _Plan(model, force_offsets)
-        head = plan.head()
-        if head is None:
-            plan = _Plan(model, by_offset=True)
-            head = plan.head()
-    if head is None:
-        raise ModelError("The graph alone exceeds the 2 GB of a flatbuffer. Split the model.")
+    plan, head = _laid_out(model, force_offsets)
     file.write(head)
     for pieces in in_order(plan.batches()):
         for piece in pieces:
@@ -55,6 +48,25 @@ def to_bytes(model: Model, force_offsets: bool = False) -> bytes:
     file = io.BytesIO()
     write(model, file, force_offsets)
     return file.getvalue()
+
+
+def written_size(model: Model) -> int:
+    """The bytes that `write` would take. It encodes no large constant."""
+    attached = io.BytesIO()
+    write_attachments(model.extras.get("attachments", []), attached)
+    return _laid_out(model, force_offsets=False)[0].end + attached.tell()
+
+
+def _laid_out(model: Model, force_offsets: bool) -> tuple["_Plan", bytearray]:
+    with np.errstate(over="ignore"):  # A range beyond float32 becomes infinite.
+        plan = _Plan(model, force_offsets)
+        head = plan.head()
+        if head is None:
+            plan = _Plan(model, by_offset=True)
+            head = plan.head()
+    if head is None:
+        raise ModelError("The graph alone exceeds the 2 GB of a flatbuffer. Split the model.")
+    return plan, head
 
 
 class _Plan:
@@ -83,7 +95,7 @@ class _Plan:
                 return None
             else:
                 encoder.point(record["data"].place, start - 4)
-        self._start = len(encoder.out)
+        self._start, self.end = len(encoder.out), end
         if self._start > MAX_FLATBUFFER_BYTES:
             return None
         # Filling in the offsets changes no size, so the second encoding has the same layout.

@@ -35,6 +35,7 @@ class TuneRequest(ApplyRequest):
     data: Any = field()  # Required here.
     min_sqnr: float = field()
     save_rules: PathLike | None = None
+    max_size: None = field(default=None, init=False)  # Tuning has a goal of its own.
 
 
 @takes(TuneRequest)

@@ -1,0 +1,109 @@
+import re
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+
+import qrewrite
+from qrewrite.cli.summaries import describe
+from qrewrite.pipeline.budget.fitting import Budget, choose_within
+from qrewrite.pipeline.delivery import deliver
+from qrewrite.pipeline.job import open_job
+from qrewrite.pipeline.request import JobRequest
+from qrewrite.tflite.writer import to_bytes
+from support.decoder import decoder
+from support.examples import builtin, example, runner
+
+LAYER = 7168 + 12 * 128  # What int8 adds to 128 by 128 weights.
+
+
+def fitted(model, limit, around=0, **request):
+    job = open_job(runner(), JobRequest("builtin", model, **request), builtin())
+    return deliver(job, choose_within(job, Budget(limit, around)), None, False)
+
+
+def smallest(model, **request):
+    with pytest.raises(qrewrite.RequestError, match="cannot fit") as refusal:
+        fitted(model, 1, **request)
+    return int(re.search(r"\((\d+) bytes\)", str(refusal.value))[1])
+
+
+@pytest.fixture(scope="module")
+def branches():
+    """Three layers are summed, each a tenth the size of the one before."""
+    layer = "FULLY_CONNECTED(x, random([128, 128], -{0}, {0}))".format
+    let = {"x": "input([4, 128])", "faint": layer(0.01), "loud": layer(1), "soft": layer(0.1)}
+    return example("ADD(ADD(faint, loud), soft)", **let)
+
+
+def test_the_loudest_layers_win_the_bits_and_more_bytes_give_a_better_result(branches):
+    request = {"recipe": "int4", "data": branches.data}
+    least, errors = smallest(branches.content, **request), []
+    x = np.random.default_rng(0).uniform(-1, 1, (4, 128)).astype(np.float32)
+
+    def result(model):
+        interpreter = Interpreter(model_content=model)
+        interpreter.allocate_tensors()
+        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], x)
+        interpreter.invoke()
+        return interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+
+    for count in range(3):
+        summary = fitted(branches.content, least + count * LAYER, **request)
+        assert len(summary.model) <= least + count * LAYER
+        assert set(summary.spending.int8) == set(["loud", "soft"][:count])
+        errors.append(np.square(result(summary.model) - result(branches.content)).mean())
+    assert errors[0] > errors[1] > errors[2]
+
+
+@pytest.mark.parametrize("recipe", [None, "weight-only", "int8"])
+def test_int8_weights_go_to_int4_only_if_they_must(branches, recipe):
+    request = {"recipe": recipe, "data": branches.data if recipe == "int8" else None}
+    roomy = fitted(branches.content, 10**6, **request)
+    assert not roomy.spending.int4
+    assert "no weights need int4" in describe(roomy)
+    tight = fitted(branches.content, roomy.bytes_after - 1, **request)
+    assert len(tight.model) < roomy.bytes_after
+    assert len(tight.spending.int4) == tight.operators["int4 weights"] == 1
+
+
+def test_convolutions_are_narrowed_too():
+    conv = "CONV_2D({}, random([32, 3, 3, 32]), random([32]), stride_h=1, stride_w=1)".format
+    model = example(conv(conv("input([1, 8, 8, 32])"))).content
+    summary = qrewrite.apply("builtin", model, max_size="18 kB")
+    assert len(summary.model) <= 18_000
+    assert summary.verified_on
+    assert len(summary.spending.int4) == len(summary.spending.int8) == 1
+
+
+def test_nothing_is_written_if_nothing_fits(branches, tmp_path):
+    with pytest.raises(qrewrite.RequestError, match=r"--max-size 1\.0 kB: the smallest is 2\d\."):
+        qrewrite.apply("builtin", branches.content, tmp_path / "out.tflite", max_size="1kB")
+    assert not list(tmp_path.iterdir())
+
+
+def test_what_surrounds_the_model_counts(branches):
+    least = smallest(branches.content)
+    assert smallest(branches.content, around=5000) == least + 5000
+    assert not fitted(branches.content, least + LAYER, around=1).spending.int8
+
+
+def test_bits_that_a_rule_chose_are_kept(branches, tmp_path):
+    rules = tmp_path / "mine.yaml"
+    rules.write_text(
+        "{version: 2, extends: builtin, rules: [{rule: pin, phase: select, match: layer(), "
+        "when: 'root.name == \"faint\"', set: {root.weight_bits: 8}}]}"
+    )
+    limit = smallest(branches.content) + LAYER
+    summary = qrewrite.apply(rules, branches.content, recipe="int4", max_size=limit, verify=False)
+    assert set(summary.spending.int4) == {"loud", "soft"}
+
+
+def test_a_decoder_shares_its_weights_and_spends_on_its_table():
+    model = to_bytes(decoder())
+    limit = smallest(model, recipe="int4") + 20_000
+    summary = fitted(model, limit, recipe="int4")
+    assert limit - 3000 < len(summary.model) <= limit
+    assert next(iter(summary.spending.int8.values())) == 256 * 64
+    assert len(summary.spending.int8) + len(summary.spending.int4) == 1 + 2 * 7
+    assert summary.model == fitted(model, limit, recipe="int4").model
