@@ -4,12 +4,14 @@ python benchmarks/peers.py {tf,legacy,aeq} MODE MODEL OUTPUT [CALIB.npz]
 
 tf is the TensorFlow converter's quantizer (tensorflow-cpu), legacy is LiteRT's C++ quantizer
 (ai-edge-litert), and aeq is AI Edge Quantizer (litert-quantizer). MODE is int8, int16x8 or, for
-aeq, the name of one of its recipes. This file needs no qrewrite, so it can run in the peers' own
-environment. The exit status is 3 if the peer is not installed.
+aeq, the name of one of its recipes, perhaps with `:ALGORITHM`. For a language model, CALIB is an
+.npy file of token ids. This file needs no qrewrite, so it can run in the peers' own environment.
+The exit status is 3 if the peer is not installed.
 """
 
 import argparse
 import sys
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,12 +19,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 NOT_INSTALLED = 3
+DECODED_PASSAGES = 2  # Each token of these is a call of its own, which is slow to calibrate on.
 
 
 class Work(NamedTuple):
     mode: str
     model: Path
     samples: list[dict[str, np.ndarray]]  # By the names in the first signature, if there is one.
+    tokens: np.ndarray | None = None  # In their place, for a language model.
 
     def samples_in_order(self, interpreter: Any) -> list[list[np.ndarray]]:
         """For the peers that take a sample as a list, in the order of the graph's inputs."""
@@ -84,13 +88,30 @@ def with_aeq(work: Work) -> bytes:
     from litert_quantizer.quantizer import Quantizer
 
     static = {"int8": recipe.static_wi8_ai8, "int16x8": recipe.static_wi8_ai16}
-    chosen = static.get(work.mode) or getattr(recipe, work.mode)
-    quantizer, ranges = Quantizer(str(work.model), chosen()), None
-    if quantizer.need_calibration:
+    name, _, algorithm = work.mode.partition(":")
+    chosen = static.get(name) or getattr(recipe, name)
+    options = {"algorithm_key": recipe.AlgorithmName[algorithm]} if algorithm else {}
+    quantizer, ranges = Quantizer(str(work.model), chosen(**options)), None
+    if quantizer.need_calibration and work.tokens is not None:
+        ranges = quantizer.calibrate(_calls(work.model, work.tokens))
+    elif quantizer.need_calibration:
         quantizer.update_quantization_recipe(".*", "INPUT", algorithm_key="no_quantize")
         quantizer.update_quantization_recipe(".*", "OUTPUT", algorithm_key="no_quantize")
         ranges = quantizer.calibrate({_signature(Interpreter(str(work.model))): work.samples})
     return quantizer.quantize(ranges).quantized_model
+
+
+def _calls(model: Path, tokens: np.ndarray) -> dict[str, Iterator[dict[str, np.ndarray]]]:
+    """The whole text for prefill, and its start for decode, which alone has the output layer."""
+    from decoding import DECODE, Decoder
+
+    decoder = Decoder(model)
+    passages = decoder.passages(tokens)
+    windows = passages.reshape(-1, decoder.length)
+    return {
+        decoder.prefill: (decoder.feed(decoder.prefill, each, 0, {}) for each in windows),
+        DECODE: (feed for each in passages[:DECODED_PASSAGES] for feed, _ in decoder.steps(each)),
+    }
 
 
 # Each peer's module, and how to run it.
@@ -118,4 +139,6 @@ if __name__ == "__main__":
     module, quantize = QUANTIZERS[given.peer]
     if not find_spec(module):
         parser.exit(NOT_INSTALLED, f"{module} is not installed for {sys.executable}\n")
-    given.output.write_bytes(quantize(Work(given.mode, given.model, _samples(given.calib))))
+    is_text = given.calib and given.calib.suffix == ".npy"
+    data = ([], np.load(given.calib)) if is_text else (_samples(given.calib), None)
+    given.output.write_bytes(quantize(Work(given.mode, given.model, *data)))
