@@ -33,6 +33,10 @@ functions:
   takes_own_range(t): is_free(t) and not (share_ranges and only_moved(t))
 
   # Clipping a tensor affects all its readers, so any one of them can forbid it.
+  # An operator that is float for speed's sake still reads what an integer one has rounded.
+  comes_as_int8(op, t):
+    op.precision.activation == int8
+    or (any(op.outputs.chosen_for_speed) and t.op.precision.activation == int8)
   refuses_clipping(op): run.clip and not op.clip
   may_clip(t):
     not t.clipped and takes_own_range(t) and not any([refuses_clipping(op) for op in t.readers])
@@ -45,8 +49,8 @@ rules:
     priority: special
     enabled: clip
     match: $op(*operands, **_)
-    let: {fresh: "[t for t in operands if is_free(t) and may_clip(t)]"}
-    when: fresh != [] and precision.activation == int8
+    let: {fresh: "[t for t in operands if is_free(t) and may_clip(t) and comes_as_int8(root, t)]"}
+    when: fresh != []
     observe: {histograms: "[histogram(t) for t in fresh]"}
     set:
       fresh.range: >-

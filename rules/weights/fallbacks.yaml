@@ -98,7 +98,7 @@ rules:
         graph: &hybrid FULLY_CONNECTED(input([3, 64]), w)
         exact: false
       - {name: int4, recipe: int4, let: *shipped, graph: *hybrid, exact: false}
-      - {recipe: dynamic, let: *shipped, graph: *hybrid, fires: false}
+      - {settings: {precision: afw8}, let: *shipped, graph: *hybrid, fires: false}
       - name: left_alone
         recipe: int4
         settings: {skip: '["skipped"]'}

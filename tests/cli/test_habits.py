@@ -82,7 +82,7 @@ def on_a_terminal(*arguments, **variables):
 
 
 def test_a_terminal_gets_progress(tmp_path):
-    assert "Checking on LiteRT" in on_a_terminal("apply", "builtin", MODEL, "-o", tmp_path)
+    assert "Running on LiteRT" in on_a_terminal("apply", "builtin", MODEL, "-o", tmp_path)
 
 
 def test_colour_follows_no_color():
