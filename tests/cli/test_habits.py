@@ -82,7 +82,9 @@ def on_a_terminal(*arguments, **variables):
 
 
 def test_a_terminal_gets_progress(tmp_path):
-    assert "Running on LiteRT" in on_a_terminal("apply", "builtin", MODEL, "-o", tmp_path)
+    assert "━━━" in re.sub(
+        r"\x1b\[[0-9;]*m", "", on_a_terminal("apply", "builtin", MODEL, "-o", tmp_path)
+    )
 
 
 def test_colour_follows_no_color():
