@@ -19,7 +19,7 @@ from ..wording import size
 from .knapsack import best_within
 from .offers import Appraiser, Offer, operators_of
 
-_SAMPLES = 16  # A ranking needs few.
+_SAMPLES, _PASSAGES = 16, 2  # A ranking needs few.
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class _Fitting:
         job = self._job
         if not job.samples:
             return self._appraiser.gains(self._offers, None)
-        few = job.samples.take(_SAMPLES)
+        few = job.samples.take(_PASSAGES if job.samples.passages else _SAMPLES)
         ranking = partial(measure, job.runner, self._model, few, label="Ranking weights")
         return self._appraiser.gains(self._offers, ranking)
 
