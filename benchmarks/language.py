@@ -40,7 +40,7 @@ PEER_MODES = {
 
 
 def tokens(folder: Path, name: str) -> np.ndarray:
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text("utf-8")).compile()
     return np.array(tokenizer.encode((folder / name).read_text("utf-8")).ids)
 
 
