@@ -11,7 +11,8 @@ def describe(changes: list[Change]) -> str:
     for change in changes:
         heading = [change.status, change.kind, change.name and quote(change.name)]
         where = f"in graph {change.graph}" if change.graph else ""
-        lines.append(" ".join(filter(None, [*heading, where])))
+        part = change.section and f"of {quote(change.section)}"
+        lines.append(" ".join(filter(None, [*heading, where, part])))
         lines += [f"- {line}" for line in change.before] + [f"+ {line}" for line in change.after]
         lines.append("")
     counts = sorted(Counter(change.status for change in changes).items())

@@ -32,7 +32,7 @@ _DATA = path_option(
 Rules = Annotated[
     str, Argument(metavar="RULES", help="A rule file, a folder of them, or `builtin`.")
 ]
-ModelPath = Annotated[Path, model_argument("MODEL", "A .tflite file.")]
+ModelPath = Annotated[Path, model_argument("MODEL", "A .tflite or .litertlm file.")]
 Data = Annotated[Path | None, _DATA]
 RequiredData = Annotated[Path, _DATA]
 Target = Annotated[

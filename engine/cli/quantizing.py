@@ -20,7 +20,7 @@ Output = Annotated[
         "--output",
         "-o",
         metavar="OUT",
-        help="A file or folder. The default is NAME.RECIPE.tflite beside the model.",
+        help="A file or folder. The default is NAME.RECIPE.tflite (or .litertlm) beside the model.",
     ),
 ]
 MaxSize = Annotated[

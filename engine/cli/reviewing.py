@@ -64,7 +64,7 @@ def show(model: options.ModelPath, full_names: FullNames = False) -> None:
 
 
 def diff(
-    first: Annotated[Path, options.model_argument("BEFORE", "A .tflite file.")],
+    first: Annotated[Path, options.model_argument("BEFORE", "A .tflite or .litertlm file.")],
     second: Annotated[Path, options.model_argument("AFTER", "Another.")],
     full_names: FullNames = False,
     json: options.Json = False,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ..ir.names import short_name
 from ..pipeline.departures import Departure
+from ..pipeline.generation import PROMPT
 from ..pipeline.summary import Spending, Summary
 from ..pipeline.verifying import COMPARED, COMPILED, LOADED, RUN, UNCHECKED
 from ..pipeline.wording import counted, decibels, milliseconds, size, tally
@@ -50,6 +51,10 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "verified", f"no: it runs on {_titles(summary.verified_on)}, but gives another result"
     else:
         yield "verified", "; ".join(_checks(summary)) or "no"
+    if summary.generated is not None:
+        yield "LiteRT-LM", f"continues {PROMPT!r} with {summary.generated!r}"
+    elif summary.ungenerated_because:
+        yield "LiteRT-LM", f"not verified: {summary.ungenerated_because}"
 
 
 def _bits(spending: Spending) -> Iterator[tuple[str, str]]:

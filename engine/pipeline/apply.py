@@ -1,10 +1,12 @@
 """Quantize or rewrite a model."""
 
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 
 from ..runtime.runner import Runner
 from .budget.fitting import Budget, choose_within
 from .budget.limit import parse_size
+from .bundles import packaged, with_companions
 from .delivery import deliver, destination
 from .job import check_globs, open_job
 from .model_sources import PathLike
@@ -33,13 +35,18 @@ def apply(request: ApplyRequest) -> Summary:
     """Apply `rules` (a folder, a file or "builtin") to `model` (a path or bytes).
 
     The result goes to the file or folder `output` or, without one, to `Summary.model`. `data` is
-    a path, arrays, or any iterable of samples. The rest are as on the command line.
+    a path, arrays, or any iterable of samples. The rest are as on the command line. A LiteRT-LM
+    bundle gives a bundle.
     """
     with Runner(request.progress) as runner:
         if request.verify or request.data is not None:
             runner.start()
         job = open_job(runner, request)
         path = destination(job, request.output)
-        check_globs(job.model, job.configuration.settings)
-        choice = choose_within(job, Budget(request.limit)) if request.limit else choose(job)
-        return deliver(job, choice, path, request.verify)
+        check_globs(with_companions(job), job.configuration.settings)
+
+        def delivery(file: Path | None) -> Summary:
+            choice = choose_within(job, Budget(request.limit)) if request.limit else choose(job)
+            return deliver(job, choice, file, request.verify)
+
+        return packaged(job, request, path, request.verify, delivery)

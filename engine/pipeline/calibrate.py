@@ -17,6 +17,7 @@ from ..numerics.statistics import Extent
 from ..rewrite.checking.loading import load_program
 from ..runtime.calibration import measure
 from ..runtime.runner import Progress, Runner
+from ..tflite.bundle import SUFFIX, is_bundle
 from ..tflite.reader import read
 from ..tflite.writer import write
 from .job import Job, open_job
@@ -58,8 +59,11 @@ def calibrate(
     path = Path(output)
     if data is None:
         raise RequestError("calibration needs samples; give them with --data")
+    if path.suffix.lower() == SUFFIX:
+        raise RequestError(f"calibration writes no bundle; name a statistics file, not {path}")
     # A model with ranges is still the model, so it may take its own place.
-    check_output(path, paths_among(data, rules, tokenizer, None if _is_model(path) else model))
+    may_replace = _is_model(path) and not is_bundle(source_of(model))
+    check_output(path, paths_among(data, rules, tokenizer, None if may_replace else model))
     with Runner(progress) as runner:
         runner.start()
         program = load_program(rules)

@@ -12,6 +12,7 @@ from ..language.contract import ALLOW_FLOAT, PRECISION
 from ..rewrite.catalogue import is_integer
 from ..rewrite.values import show
 from ..runtime.speed import Timing, time_both
+from ..tflite.bundle import SUFFIX
 from ..tflite.writer import write
 from .computation import computation_of
 from .configuration import Configuration
@@ -33,13 +34,13 @@ _LISTED = 10
 
 
 def destination(job: Job, output: PathLike | None) -> Path | None:
-    """In a folder, the file is NAME.RECIPE.tflite."""
+    """In a folder, the file is NAME.RECIPE.tflite, or .litertlm for a bundle."""
     if output is None:
         return None
-    path, source = Path(output), job.source
+    path, source = Path(output), job.bundle.origin if job.bundle else job.source
     if os.path.isdir(path) or os.fspath(output).endswith(os.sep):  # noqa: PTH112 (it never raises)
         stem = source.stem if isinstance(source, Path) else "model"
-        path /= f"{stem}.{job.configuration.recipe.recipe}.tflite"
+        path /= f"{stem}.{job.configuration.recipe.recipe}{SUFFIX if job.bundle else '.tflite'}"
     check_output(path, job.inputs)
     return path
 

@@ -24,7 +24,9 @@ from ..runtime.kernels import RuntimeKernels
 from ..runtime.runner import RunError, Runner
 from ..runtime.scoring import Reference
 from ..runtime.staging import save, working_copy
+from ..tflite.bundle import Bundle, Section, is_bundle
 from ..tflite.reader import read
+from ..tflite.source import Origin, size_of
 from .configuration import Configuration, configure
 from .editing.edit import edit, no_edit
 from .editing.normalizing import duties, normalized
@@ -40,7 +42,7 @@ from .request import JobRequest, several
 @dataclass
 class Job:
     runner: Runner
-    source: Path | bytes
+    source: Origin
     model: Model  # As the edit step left it.
     configuration: Configuration
     samples: Samples | None
@@ -49,6 +51,8 @@ class Job:
     warnings: list[str] = field(default_factory=list)
     intended: Model | None = None  # The float model to judge by, if rules change it on purpose.
     is_edited: bool = False  # Whether `model` differs from `source`.
+    bundle: Bundle | None = None  # That which `source` is a section of.
+    packaging_bytes: int = 0  # What the output will hold besides this model.
 
     @cached_property
     def path(self) -> Path:
@@ -61,7 +65,7 @@ class Job:
 
     @property
     def size(self) -> int:
-        return self.source.stat().st_size if isinstance(self.source, Path) else len(self.source)
+        return size_of(self.source)
 
     def reference(self, samples: Samples, stand_in: Model | None = None) -> Reference:
         """The outputs of the original, or of a float model that stands in for it."""
@@ -98,14 +102,18 @@ def open_job(
     model: Model | None = None,
     observer: Observer | None = None,
     edits: bool = True,
+    section: Section | None = None,
 ) -> Job:
     """The `program` and the `model` may be given ready loaded. The job changes that model.
 
-    Unless `edits` is off, the edit step runs here, and `observer` follows it.
+    Unless `edits` is off, the edit step runs here, and `observer` follows it. Of a bundle, the job
+    is for the main model, or for `section`.
     """
     program = program or load_program(request.rules)
     source, stats, data = source_of(request.model), list(request.stats), request.data
-    loaded, warnings = model or read(source), list(dict.fromkeys(program.warnings))
+    bundle = Bundle(source) if is_bundle(source) else None
+    origin = (section or bundle.main) if bundle else source
+    loaded, warnings = model or read(origin), list(dict.fromkeys(program.warnings))
     _take_ranges(loaded, stats, forget_stored=data is not None)
     has_ranges = data is not None or _has_ranges(program, loaded)
     settings = request.chosen_settings()
@@ -123,8 +131,8 @@ def open_job(
         number_namesakes(loaded)
     done = edit(configuration, loaded, observer) if edits else no_edit(configuration, loaded)
     warnings += done.warnings
-    job = Job(runner, source, done.model, done.configuration, None, paths, done.notes, warnings)
-    job.is_edited = done.model is not loaded
+    job = Job(runner, origin, done.model, done.configuration, None, paths, done.notes, warnings)
+    job.is_edited, job.bundle = done.model is not loaded, bundle
     job.notes += duties(done.interface, configuration.settings) if edits else []
     interface, chosen = done.interface, job.configuration.settings
     if passages := read_passages(data, request.tokenizer, interface, chosen, job.notes.append):

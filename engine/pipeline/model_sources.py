@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 from ..errors import ModelError
+from ..tflite.bundle import Section
+from ..tflite.source import Origin, located
 
 PathLike = str | os.PathLike[str]
 ModelSource = PathLike | bytes
@@ -19,8 +21,10 @@ def source_of(model: ModelSource) -> Path | bytes:
     )
 
 
-def as_file(source: Path | bytes, spare: Path) -> Path:
-    """The model's own file or, for bytes, `spare` with them written to it."""
+def as_file(source: Origin, spare: Path) -> Path:
+    """The model's own file or, for bytes or a bundle, `spare` with the model written to it."""
+    if isinstance(source := located(source), Section):
+        return source.save(spare)
     if isinstance(source, Path):
         return source
     spare.write_bytes(source)

@@ -60,3 +60,5 @@ class Summary:
     arena_basis: str | None = None  # How that was found, or why it was not.
     npu: NpuEstimate | None = None
     spending: Spending | None = None  # With `max_size`.
+    generated: str | None = None  # How a bundle continues a fixed prompt in LiteRT-LM.
+    ungenerated_because: str | None = None

@@ -7,10 +7,13 @@ from itertools import zip_longest
 from typing import Literal
 
 from ..ir.graph import Graph, Operator
+from ..ir.model import Model
 from ..ir.names import short_name
 from ..ir.text import facts, paragraphs
 from ..pipeline.model_sources import ModelSource, source_of
+from ..tflite.bundle import Bundle, is_bundle
 from ..tflite.reader import read
+from .show import bundle_facts
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,11 @@ class Change:
 
     status: Literal["added", "removed", "changed"]
     graph: int | None  # None for what lies outside the graphs, such as signatures and metadata.
-    kind: str  # An operator's kind, `unused` for unused tensors, or `model`.
+    kind: str  # An operator's kind, `unused` for unused tensors, `model` or `bundle`.
     name: str
     before: list[str]  # The lines of `show` that only the first model has.
     after: list[str]
+    section: str | None = None  # The model that it is in, between two bundles.
 
 
 def diff(first: ModelSource, second: ModelSource, *, full_names: bool = True) -> list[Change]:
@@ -30,7 +34,25 @@ def diff(first: ModelSource, second: ModelSource, *, full_names: bool = True) ->
 
     `full_names=False` shortens long names, as the command line does.
     """
-    before, after = read(source_of(first)), read(source_of(second))
+    sources = source_of(first), source_of(second)
+    if all(map(is_bundle, sources)):
+        return _between_bundles(Bundle(sources[0]), Bundle(sources[1]), full_names)
+    return _between_models(read(sources[0]), read(sources[1]), full_names)
+
+
+def _between_bundles(before: Bundle, after: Bundle, full_names: bool) -> list[Change]:
+    old, new = ({model.name: model for model in each.models} for each in (before, after))
+    changes = [
+        replace(change, section=name)
+        for name in old
+        if name in new
+        for change in _between_models(read(old[name]), read(new[name]), full_names)
+    ]
+    rest = _change(None, "bundle", "", bundle_facts(before), bundle_facts(after))
+    return [*changes, rest] if rest.before or rest.after else changes
+
+
+def _between_models(before: Model, after: Model, full_names: bool) -> list[Change]:
     graphs = enumerate(zip_longest(before.graphs, after.graphs, fillvalue=Graph()))
     changes = [
         change for index, (old, new) in graphs for change in _changes(index, old, new, full_names)

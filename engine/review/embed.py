@@ -24,6 +24,7 @@ from ..rewrite.frame import Context
 from ..runtime.arena import ALIGNMENT, Arena, measure_arena
 from ..runtime.runner import RunError, Runner
 from ..tflite.reader import read
+from ..tflite.source import Source, size_of
 from . import c_source
 
 _TEMPLATES = "data.h", "data.c", "resolver.h"
@@ -126,13 +127,13 @@ def _name_of(source: Path | bytes) -> str:
 
 
 def _content(source: Path | bytes) -> bytes:
-    count = source.stat().st_size if isinstance(source, Path) else len(source)
+    count = size_of(source)
     if count > _MOST_BYTES:
         raise ModelError(
             f"the model has {size(count)}, and `embed` takes up to {size(_MOST_BYTES)}; "
             "quantize it first, or link the file itself into the firmware"
         )
-    return source.read_bytes() if isinstance(source, Path) else source
+    return bytes(Source(source).data)
 
 
 def _interface_warnings(model: Model) -> Iterator[str]:

@@ -3,7 +3,6 @@
 import graphlib
 from collections.abc import Sequence
 from math import prod
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,7 +22,7 @@ from .decoder import Decoder
 from .faults import FileError, LimitError, TooNewError, UnsupportedError
 from .layout import Record, enum_names
 from .quantization import read_quantization, read_sparsity
-from .source import Source
+from .source import Origin, Source
 
 T = TypeVar("T")
 
@@ -33,8 +32,8 @@ _DTYPES = {
 }
 
 
-def read(source: Path | bytes) -> Model:
-    """The model in a file or in bytes. Its constants are views, so the file must not change."""
+def read(source: Origin) -> Model:
+    """The model in a file, bytes or a bundle. Its constants are views: keep the file as it is."""
     opened = Source(source)
     try:
         model = _Reader(opened).model()

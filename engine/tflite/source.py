@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import ModelError
+from .bundle import Bundle, Section, is_bundle
 from .schema import IDENTIFIER
 
 RESIDENT_BYTES = 1 << 24  # How much of a mapped file is read before its pages are given back.
@@ -20,7 +21,6 @@ _MAGIC = {
     b"version https://git-lfs": ("a Git LFS pointer", "Run `git lfs pull` to fetch the model."),
     b"\x89HDF": ("a Keras HDF5 model", _WITH_TENSORFLOW),
     b"GGUF": ("a GGUF model", _FROM_PYTORCH),
-    b"LITERTLM": ("a LiteRT-LM bundle", "Extract the .tflite file inside and pass that."),
     b"\x93NUMPY": ("a NumPy array", "Pass samples with --data, and a .tflite file as the model."),
     b"\x1f\x8b": _ARCHIVE,
     b"<!doctype": _WEB_PAGE,
@@ -36,12 +36,29 @@ _ZIP_MEMBERS = {
 }
 
 
+Origin = Path | bytes | Section
+
+
+def located(origin: Origin) -> Origin:
+    """Where the model itself is. A bundle stands for its main model."""
+    return Bundle(origin).main if not isinstance(origin, Section) and is_bundle(origin) else origin
+
+
+def size_of(origin: Origin) -> int:
+    if isinstance(model := located(origin), Section):
+        return model.size
+    return model.stat().st_size if isinstance(model, Path) else len(model)
+
+
 class Source:
-    def __init__(self, origin: Path | bytes) -> None:
-        self._origin = origin
-        self.name = "The model" if isinstance(origin, bytes) else str(origin)
-        self._mapping = None if isinstance(origin, bytes) else _map(origin)
-        self.data = memoryview(origin if isinstance(origin, bytes) else self._mapping or b"")
+    def __init__(self, origin: Origin) -> None:
+        self._origin = model = located(origin)
+        whole = model.origin if isinstance(model, Section) else model
+        self.name = "The model" if isinstance(whole, bytes) else str(whole)
+        self._mapping = None if isinstance(whole, bytes) else _map(whole)
+        self.data = memoryview(whole if isinstance(whole, bytes) else self._mapping or b"")
+        if isinstance(model, Section):
+            self.name, self.data = model.title, self.data[model.start : model.start + model.size]
         self._touched = 0
         if not self.data:
             raise ModelError(f"{self.name} is empty. Download or convert it again.")
@@ -51,7 +68,9 @@ class Source:
 
     def open(self) -> BinaryIO:
         origin = self._origin
-        return io.BytesIO(origin) if isinstance(origin, bytes) else origin.open("rb")
+        if isinstance(origin, Path):
+            return origin.open("rb")
+        return io.BytesIO(origin if isinstance(origin, bytes) else self.data)
 
     def touch(self, size: int) -> None:
         """Note that bytes are about to be read. Released pages come back if they are read again."""

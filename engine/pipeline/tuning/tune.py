@@ -14,6 +14,7 @@ from ...rewrite.catalogue import is_integer
 from ...rewrite.checking.loading import load_program
 from ...runtime.runner import Runner
 from ..apply import ApplyRequest
+from ..bundles import packaged
 from ..configuration import Settings
 from ..delivery import deliver, destination
 from ..job import Job, check_globs, open_job
@@ -53,8 +54,14 @@ def tune(request: TuneRequest) -> Summary:
         samples, path = _samples(job, goal), destination(job, request.output)
         if saved:
             _check_rule_file(saved, job, path)
-        groups, choice = _tuned(job, request, samples)
-        summary = deliver(job, choice, path, request.verify, goal)
+        groups: dict[str, Settings] = {}
+
+        def delivery(file: Path | None) -> Summary:
+            found, choice = _tuned(job, request, samples)
+            groups.update(found)
+            return deliver(job, choice, file, request.verify, goal)
+
+        summary = packaged(job, request, path, request.verify, delivery)
         if saved:
             text = rule_file(_base(request.rules, saved), job.configuration, goal, groups)
             with replacing(saved) as draft:
