@@ -50,7 +50,9 @@ ChannelOrder = Annotated[
 Tokenizer = Annotated[
     Path | None,
     path_option(
-        "--tokenizer", metavar="FILE", help="For text: a tokenizer.json or a SentencePiece model."
+        "--tokenizer",
+        metavar="FILE",
+        help="For text: a tokenizer.json or a SentencePiece model. The default is the bundle's.",
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]

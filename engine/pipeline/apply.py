@@ -45,8 +45,9 @@ def apply(request: ApplyRequest) -> Summary:
         path = destination(job, request.output)
         check_globs(with_companions(job), job.configuration.settings)
 
-        def delivery(file: Path | None) -> Summary:
-            choice = choose_within(job, Budget(request.limit)) if request.limit else choose(job)
+        def delivery(file: Path | None, around: int) -> Summary:
+            limit = request.limit
+            choice = choose_within(job, Budget(limit, around)) if limit else choose(job)
             return deliver(job, choice, file, request.verify)
 
         return packaged(job, request, path, request.verify, delivery)

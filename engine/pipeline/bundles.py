@@ -18,7 +18,8 @@ from .summary import Summary
 from .trials import choose
 from .wording import size
 
-Delivery = Callable[[Path | None], Summary]  # Quantizes the job's own model into that file.
+# Quantizes the job's own model into a file. The output will hold so many bytes besides.
+Delivery = Callable[[Path | None, int], Summary]
 
 
 def with_companions(job: Job) -> Model:
@@ -38,7 +39,7 @@ def packaged(
                 f"the output {path} would hold a model alone, as the input is no bundle; name a "
                 f".tflite file, or pass the exporter's {SUFFIX} file as the model"
             )
-        return delivery(path)
+        return delivery(path, 0)
     if suffix != ".tflite":
         return _repacked(job, bundle, request, path, verify, delivery)
     if len(bundle.models) > 1:
@@ -51,7 +52,7 @@ def packaged(
         "This is the model alone, without the bundle's tokenizer and metadata. For LiteRT-LM, "
         f"name a {SUFFIX} file."
     )
-    return delivery(path)
+    return delivery(path, 0)
 
 
 def _repacked(
@@ -68,9 +69,9 @@ def _repacked(
         for model in bundle.models
         if bundle.has_weights_apart(model)
     ]
-    job.packaging_bytes = bundle.size_around(bundle.main, results)
+    around = bundle.size_around(bundle.main, results)
     results[bundle.main] = job.runner.scratch(".tflite")
-    summary = delivery(results[bundle.main])
+    summary = delivery(results[bundle.main], around)
     written = job.runner.scratch(SUFFIX)  # LiteRT-LM goes by the name, so a draft will not do.
     with written.open("wb") as file:
         bundle.write(file, results)

@@ -34,7 +34,7 @@ from .footprint import choose_npu
 from .joins import joined_outputs
 from .judging import Judge
 from .measuring import activations
-from .model_sources import PathLike, as_file, paths_among, source_of
+from .model_sources import PathLike, as_file, paths_among, source_of, tokenizer_for
 from .phases import Pipeline
 from .request import JobRequest, several
 
@@ -52,7 +52,6 @@ class Job:
     intended: Model | None = None  # The float model to judge by, if rules change it on purpose.
     is_edited: bool = False  # Whether `model` differs from `source`.
     bundle: Bundle | None = None  # That which `source` is a section of.
-    packaging_bytes: int = 0  # What the output will hold besides this model.
 
     @cached_property
     def path(self) -> Path:
@@ -135,7 +134,8 @@ def open_job(
     job.is_edited, job.bundle = done.model is not loaded, bundle
     job.notes += duties(done.interface, configuration.settings) if edits else []
     interface, chosen = done.interface, job.configuration.settings
-    if passages := read_passages(data, request.tokenizer, interface, chosen, job.notes.append):
+    tokenizer = tokenizer_for(data, source, request.tokenizer)
+    if passages := read_passages(data, tokenizer, interface, chosen, job.notes.append):
         job.samples = samples_of(passages, interface, runner.directory)
     elif data is not None:
         raw = load_samples(

@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
+from ..data.text import text_files
 from ..errors import ModelError
-from ..tflite.bundle import Section
+from ..tflite.bundle import Bundle, Section, is_bundle
 from ..tflite.source import Origin, located
 
 PathLike = str | os.PathLike[str]
@@ -29,6 +30,15 @@ def as_file(source: Origin, spare: Path) -> Path:
         return source
     spare.write_bytes(source)
     return spare
+
+
+def tokenizer_for(
+    data: object, source: Path | bytes, given: PathLike | bytes | None
+) -> PathLike | bytes | None:
+    """The one given or else, if `data` is text, that of the bundle."""
+    if given is None and is_bundle(source) and text_files(data):
+        return Bundle(source).tokenizer()
+    return given
 
 
 def paths_among(*arguments: object) -> list[Path]:

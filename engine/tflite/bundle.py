@@ -89,19 +89,20 @@ class Bundle:
     def has_weights_apart(self, model: Section) -> bool:
         return any(_is_for(each, model) for each in self.sections if each.kind == _WEIGHTS)
 
-    def save_tokenizer(self, folder: Path) -> Path | None:
-        """Writes the main model's tokenizer, if there is one, as the file that it was made from."""
+    def tokenizer(self) -> bytes | None:
+        """The main model's tokenizer, if there is one, as the file that it was made from."""
         found = [each for each in self.sections if each.kind in (_COMPRESSED_JSON, _SENTENCEPIECE)]
         if not (section := max(found, key=lambda each: _is_for(each, self.main), default=None)):
             return None
+        stored = b"".join(section.chunks())
         if section.kind == _SENTENCEPIECE:
-            return section.save(folder / "tokenizer.model")
-        inflater, path = zlib.decompressobj(), folder / "tokenizer.json"
-        with suppress(zlib.error):  # The length comes first, in eight bytes.
-            path.write_bytes(inflater.decompress(b"".join(section.chunks())[8:], _MAX_TOKENIZER))
+            return stored
+        inflater = zlib.decompressobj()
+        with suppress(zlib.error):
+            described = inflater.decompress(stored[8:], _MAX_TOKENIZER)  # After its length.
         if not inflater.eof:
             raise self._refusal(f"is damaged: its tokenizer cannot be unpacked. {_AGAIN}")
-        return path
+        return described
 
     def size_around(self, model: Section, replacements: Mapping[Section, Path]) -> int:
         """At most what `write` puts into the file besides this model."""

@@ -70,6 +70,25 @@ def test_a_tflite_output_gets_the_model_alone(bundle, applied, tmp_path):
     assert "without the bundle's tokenizer" in summary.notes[-1]
 
 
+def test_text_takes_the_bundles_tokenizer_and_a_limit_counts_the_whole_file(
+    bundle, applied, tmp_path
+):
+    (text := tmp_path / "text.txt").write_text(decoder.text(20))
+    limit = applied[0].stat().st_size + 20_000
+    how = {"recipe": "int4", "data": text, "max_size": limit, "verify": False}
+    summary = qrewrite.apply("builtin", bundle, tmp_path, **how)
+    assert summary.spending.int8 and summary.spending.int4
+    assert summary.path.stat().st_size <= limit
+    assert models_in(summary.path) != models_in(applied[0])
+
+
+def test_a_damaged_tokenizer_is_named(pair):
+    whole = bytearray(pair.read_bytes())
+    whole[Bundle(pair).sections[1].start + 40] ^= 0xFF
+    with pytest.raises(qrewrite.ModelError, match="its tokenizer cannot be unpacked"):
+        Bundle(bytes(whole)).tokenizer()
+
+
 def test_a_result_that_litert_lm_cannot_run_is_not_written(bundle, tmp_path):
     with pytest.raises(qrewrite.ModelError, match="does not run in LiteRT-LM"):
         qrewrite.apply("builtin", bundle, tmp_path, recipe="float16", rename={"logits": "scores"})
@@ -125,16 +144,14 @@ def test_show_and_diff_cover_every_section(pair, tmp_path):
 
 
 def test_both_kinds_of_tokenizer_come_out_as_they_went_in(bundle, tmp_path):
-    assert Bundle(bundle).save_tokenizer(tmp_path).read_bytes() == (
-        (bundle.parent / "model.litertlm.parts" / "tokenizer.json").read_bytes()
-    )
+    assert Bundle(bundle).tokenizer() == decoder.save_tokenizer(tmp_path).read_bytes()
     trained, lines = io.BytesIO(), iter(decoder.text().splitlines())
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=lines, model_writer=trained, vocab_size=64, minloglevel=2
     )
     (pieces := tmp_path / "pieces.model").write_bytes(trained.getvalue())
     other = save_bundle(tmp_path, tiny.dense(), tokenizer=pieces)
-    assert Bundle(other).save_tokenizer(tmp_path).read_bytes() == trained.getvalue()
+    assert Bundle(other).tokenizer() == trained.getvalue()
 
 
 def test_sections_are_copied_a_piece_at_a_time(pair, tmp_path):

@@ -56,7 +56,7 @@ def tune(request: TuneRequest) -> Summary:
             _check_rule_file(saved, job, path)
         groups: dict[str, Settings] = {}
 
-        def delivery(file: Path | None) -> Summary:
+        def delivery(file: Path | None, around: int) -> Summary:
             found, choice = _tuned(job, request, samples)
             groups.update(found)
             return deliver(job, choice, file, request.verify, goal)
