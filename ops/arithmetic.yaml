@@ -48,6 +48,8 @@ ops:
       elementwise: true
       fuses_activation: true
       commutes_with_scale: channelwise([a, b, y])
+      commutes_with_rotation:
+        channelwise([a, b, y]) if root.fused_activation_function == NONE else []
       keeps_sign: true
       passes_mask: true
       xnnpack: delegated([float, a8w8])
@@ -88,6 +90,10 @@ ops:
     releases: [1.5.0, 1.14.0, 1.15.0, 2.3.0, 2.6.0, 2.11.0, 2.13.0, 2.23.0]
     properties:
       elementwise: true
+      commutes_with_rotation:
+        - {when: root.fused_activation_function != NONE, value: "[]"}
+        - {when: "product(b.shape[-1:]) == 1", value: "channelwise([a, y])"}
+        - {when: "product(a.shape[-1:]) == 1", value: "channelwise([b, y])"}
       fuses_activation: true
       commutes_with_scale:
         - {when: a == b, value: "[]"}

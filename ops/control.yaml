@@ -16,6 +16,18 @@ properties:
     type: graph or none
     default: none
     about: The subgraph that says whether the results go round again as operands.
+  rms_gains:
+    type: tensor or none
+    default: none
+    about: The gains, if it divides each row of its first operand by the row's root mean square.
+
+functions:
+  # Runtimes go by the name, and may never run the subgraph.
+  gains_behind(t):
+    - match: t @ STABLEHLO_COMPOSITE(x, gains, name="odml.rms_norm", **_)
+      when: x.rank > 0 and gains.shape == x.shape[-1:]
+      value: gains
+    - value: none
 
 ops:
   - op: (*ys) @ IF(condition, *xs)
@@ -52,6 +64,7 @@ ops:
     releases: [2.17.0]
     properties:
       callees: "[subgraph(root.decomposition_subgraph_index)]"
+      rms_gains: gains_behind(ys[0]) if len(ys) == 1 else none
       yielders: root.callees
     examples:
       subgraphs: [{let: {x: "input([2, 8])"}, graph: "MUL(x, LOGISTIC(x))"}]

@@ -112,6 +112,10 @@ properties:
     type: list of tensor
     default: []
     about: Tensors that may all be multiplied by one positive factor per channel of the last axis.
+  commutes_with_rotation:
+    type: list of tensor
+    default: []
+    about: Tensors whose rows along the last axis may all be multiplied by one matrix.
   flat_below:
     type: number or none
     default: none

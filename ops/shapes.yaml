@@ -9,6 +9,7 @@ ops:
     properties:
       moves: "[x]"
       commutes_with_scale: channelwise([x, y])
+      commutes_with_rotation: channelwise([x, y])
       reshapes: true
       xnnpack: delegated([float, a8w8], shape == none or (shape.const and list(shape) != [-1]))
     examples: RESHAPE(input([2, 6]), [3, 4]) like [3, 4]

@@ -199,6 +199,11 @@ def derived(dtype: str, shape: tuple[int, ...], rows: Rows) -> Constant:
     return Constant(dtype, tuple(shape), rows)
 
 
+def changed(source: Constant, rows: Rows, *how: Hashable) -> Constant:
+    """A recipe with its source's type and shape. Those of one source and `how` are stored once."""
+    return _recipe(source, source.dtype, rows, *how)
+
+
 def encoded(constant: Constant, format: Format) -> Constant:
     """Real values, quantized."""
 

@@ -30,6 +30,10 @@ class Measurer:
     def __init__(self, runner: Runner, samples: Samples, held_out: Samples | None = None) -> None:
         self._runner, self._samples, self._held_out = runner, samples, held_out
 
+    @property
+    def reads_text(self) -> bool:
+        return self._samples.passages is not None
+
     def take(self, model: Model, requests: Requests) -> None:
         """One pass over the data answers all the requests."""
         wanted = defaultdict[Tensor, dict[Probe, None]](dict)

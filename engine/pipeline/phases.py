@@ -87,6 +87,8 @@ class Pipeline:
 
     def _advance(self, outcome: Outcome, phase: Phase, settings: Settings) -> None:
         context = self._configuration.context(outcome.model, settings)
+        if self._measurer:
+            context.has_samples, context.feeds_back = True, self._measurer.reads_text
         driver = Driver(context, phase, self._observer, self._strict)
         self._measure(outcome.model, phase, settings, driver)
         driver.run()

@@ -91,6 +91,8 @@ class Context:
     kernels: Kernels | None = None
     settings_read: set[str] = field(default_factory=set)
     warnings: dict[str, None] = field(default_factory=dict)
+    has_samples: bool = False
+    feeds_back: bool = False  # The samples' caches are what the model itself gives.
     planning: bool = False
     explaining: bool = False
     steps: int = 0

@@ -5,14 +5,14 @@ recipes:
     about: int8 weights; activations are quantized as the model runs
     settings:
       {precision: afw8, fold_constants: true, tidy: true, fast_path: true, equalize: 0.5,
-       round_filters: true}
+       round_filters: true, rotate: true}
     judged_with: &judging {judging: true, output_type: none}
     trials: &trials
       - {set: {round_weights: 0.01, correct_bias: true}}
 
   - recipe: int4
     about: int4 weights in blocks, fitted to the data if there is any; otherwise as dynamic
-    settings: {precision: afw4, fold_constants: true, tidy: true, fast_path: true}
+    settings: {precision: afw4, fold_constants: true, tidy: true, fast_path: true, rotate: true}
 
   - recipe: weight-only
     about: int8 weights, which the runtime expands for its float kernels

@@ -26,7 +26,8 @@ def scaled(values: Numbers, factors: Numbers, axis: int) -> Tensor:
         raise TypeError("only a float32 constant can be scaled")
     shaped = np.moveaxis(array(factors).astype(np.float32).reshape(-1, *[1] * (rank - 1)), 0, axis)
     spread = np.broadcast_to(shaped, source.shape)
-    product = constant.derived("float32", source.shape, lambda a, b: data.rows(a, b) * spread[a:b])
+    how = scaled, shaped.shape, shaped.tobytes()
+    product = constant.changed(data, lambda a, b: data.rows(a, b) * spread[a:b], *how)
     return Tensor(source.name, "float32", source.shape, data=product, has_rank=source.has_rank)
 
 

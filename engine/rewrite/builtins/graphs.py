@@ -120,6 +120,12 @@ def is_entry(frame: Frame, graph: Graph) -> bool:
 
 
 @builtin
+def entry_graphs(frame: Frame) -> tuple[Graph, ...]:
+    """The graphs that users call."""
+    return tuple(graph for graph in frame.context.model.graphs if is_entry(frame, graph))
+
+
+@builtin
 def numbered_name(frame: Frame, output: Operator, number: int) -> str:
     """The name by which users know an OUTPUT, with a number after it, as in `boxes_1`."""
     model, index = frame.context.model, output.options.get("index", 0)

@@ -6,6 +6,7 @@ from ...ir.graph import Tensor
 from ...numerics.histogram import Histogram
 from ...numerics.moments import Moments, Window
 from ...numerics.statistics import ChannelExtent, Count, Peaks, Probe, Reach
+from ..frame import Frame
 from ..values import Miss, Value, plain, show
 from .annotations import Numbers
 from .registry import builtin
@@ -20,6 +21,18 @@ def _request(tensor: Tensor, probe: Probe) -> Request:
     if tensor.data or tensor.dtype != "float32":
         raise Miss(f"{show(tensor)} is not a float activation")
     return Request(tensor, probe)
+
+
+@builtin
+def has_samples(frame: Frame) -> bool:
+    """Whether there is data to take statistics on."""
+    return frame.context.has_samples
+
+
+@builtin
+def feeds_caches_back(frame: Frame) -> bool:
+    """Whether that data is text, so that caches come from the model and not from a recording."""
+    return frame.context.feeds_back
 
 
 @builtin

@@ -31,7 +31,8 @@ def all_finite(constant: Tensor) -> bool:
 def holders(frame: Frame, constant: Tensor) -> tuple[Tensor, ...]:
     """The tensors of every subgraph that hold this constant's data, itself included."""
     memo = frame.context.memo
-    if holders not in memo:
+    known = memo.get(holders, {}).get(_content(constant), ())
+    if holders not in memo or (constant.readers and constant not in known):  # A rule made it.
         memo[holders] = defaultdict(list)
         for tensor in (tensor for graph in frame.context.model.graphs for tensor in graph.tensors):
             if tensor.data:
