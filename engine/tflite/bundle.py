@@ -106,13 +106,12 @@ class Bundle:
 
     def size_around(self, model: Section, replacements: Mapping[Section, Path]) -> int:
         """At most what `write` puts into the file besides this model."""
-        sizes = (
-            replacements[each].stat().st_size if each in replacements else each.size
-            for each in self.sections
-            if each != model
-        )
-        padding = self._aligned(1) * (model != self.sections[-1])
-        return padding + sum(map(self._aligned, [len(self._header), *sizes]))
+        end = len(self._header)
+        for each in self.sections:
+            size = replacements[each].stat().st_size if each in replacements else each.size
+            # One byte is followed by the most padding that any model can be.
+            end = self._aligned(end) + (1 if each == model else size)
+        return end - 1
 
     def write(self, file: BinaryIO, replacements: Mapping[Section, Path]) -> None:
         """Writes the bundle with these files in place of these sections.
