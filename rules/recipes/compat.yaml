@@ -84,6 +84,44 @@ rules:
         graph: "[of_integers, of_result, to_int16, of_weights]"
         fires: false
 
+  # An integer lookup reads one scale for its whole table. A layer that is tied to the table takes
+  # that format too, so that the weights are stored once.
+  - rule: share_format_of_tied_table
+    phase: round
+    priority: special
+    match: looks_up_rows(w=w @ const)
+    let: {sharing: holders(w)}
+    when:
+      - precision == a8w8 and w.dtype == float32 and w.grid == none
+      - any([reader.layer for reader in flatten(sharing.readers)])
+    set: {sharing.grid: "symmetric(stored_range(w) or w, int8)"}
+    examples:
+      - recipe: compat
+        let: &table {w: "random([8, 32])", ids: "input([3], 0, 7, int32)"}
+        graph: &tied FULLY_CONNECTED(EMBEDDING_LOOKUP(ids, w), w)
+      - {name: untied, recipe: compat, let: *table, graph: "EMBEDDING_LOOKUP(ids, w)", fires: false}
+      - name: int16
+        recipe: compat
+        settings: {precision: a16w8}
+        let: *table
+        graph: *tied
+        fires: false
+      - name: trained
+        recipe: compat
+        let:
+          ids: input([3], 0, 7, int32)
+          w: DEQUANTIZE(random([8, 32], dtype=format(int8, 0.01)))
+        graph: *tied
+        fires: false
+      - name: quantized_before
+        recipe: compat
+        let:
+          ids: input([3], 0, 7, int32)
+          w: random([8, 32], dtype=format(int8, 0.01))
+          rows: EMBEDDING_LOOKUP(ids, w) as float32
+        graph: FULLY_CONNECTED(rows, w)
+        fires: false
+
   # Where the model records a range for a constant, the C++ uses that and ignores the values.
   - rule: trust_stored_range_of_constant
     phase: round

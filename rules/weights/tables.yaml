@@ -98,3 +98,17 @@ rules:
           trained: BATCH_MATMUL(x, DEQUANTIZE(random([4, 2], dtype=format(int8, 0.01))))
         graph: "[skipped, hybrid, batched, empty, trained]"
         fires: false
+
+  # XNNPACK rewrites a layer's one scale as one for each channel, in the tensor itself, and a lookup
+  # with an integer result refuses those. So it gets a tensor of its own, on the same stored bytes.
+  - rule: part_table_from_layer
+    phase: finish
+    match: y @ EMBEDDING_LOOKUP(ids, w @ const)
+    when: y.format != none and any([reader.layer for reader in w.readers])
+    set: {root.w: marked(w)}
+    examples:
+      - settings: {allow_float: false, per_channel: false}
+        let: &table {w: "random([8, 32])", ids: "input([3], 0, 7, int32)"}
+        graph: &tied FULLY_CONNECTED(EMBEDDING_LOOKUP(ids, w), w)
+      - {name: float_result, recipe: dynamic, let: *table, graph: *tied, fires: false}
+      - {name: untied, recipe: compat, let: *table, graph: "EMBEDDING_LOOKUP(ids, w)", fires: false}

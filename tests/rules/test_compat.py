@@ -7,12 +7,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from qrewrite.numerics.format import Range
 from qrewrite.pipeline.job import open_job
+from qrewrite.pipeline.measuring import activations
 from qrewrite.pipeline.request import JobRequest
 from qrewrite.pipeline.trials import choose
+from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 from support import flat, oracle, tiny
 from support.command import CALIBRATION, MODEL
+from support.decoder import decoder
 from support.examples import builtin, example, runner
 from support.shared import SHARED, corpus, needs_shared
 
@@ -44,6 +48,18 @@ def assert_same_bits(original, samples):
     for sample in samples[4:8]:
         for found, wanted in zip(flat.run(ours, sample), flat.run(theirs, sample), strict=True):
             assert_array_equal(found, wanted, strict=True)
+
+
+def test_a_table_that_two_signatures_and_a_layer_share_is_stored_once():
+    model = decoder(layers=1, vocabulary=200)
+    for tensor in activations(model):
+        tensor.range = Range(-4.0, 4.0)
+    tensors = [t for graph in read(compat(to_bytes(model))).graphs for t in graph.tensors]
+    tables = [tensor for tensor in tensors if tensor.data and tensor.shape == (200, 64)]
+    assert len(tables) == 3  # Two lookups and the layer.
+    assert {(table.dtype, table.data.origin) for table in tables} == {
+        ("int8", tables[0].data.origin)
+    }
 
 
 def test_a_trained_model_gives_the_same_bits():
