@@ -1,10 +1,12 @@
-"""Time and memory on generated models up to and past the 2 GB of a flatbuffer.
+"""Time and memory on generated models up to and past the 2 GB of a flatbuffer, and the cost
+of data on a small model with wide layers.
 
 python benchmarks/large.py [GIGABYTES...]
 """
 
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -20,22 +22,25 @@ from qrewrite.tflite.writer import write
 WIDTH = 4096
 GIGABYTES = 0.5, 4.5  # At the second, the float16 result too is past 2 GB.
 RECIPES = "dynamic", "int4", "float16"
+WIDE = [64, 8192, 64, 8192, 64]  # The widest layers whose inputs' second moments are taken.
+SAMPLES = 1024
 
 
-def chain(gigabytes: float) -> Model:
+def chain(widths: Sequence[int]) -> Model:
     """Dense layers, whose weights are drawn only as they are written."""
 
     def weights(layer: int) -> Tensor:
+        shape = _, width = widths[layer + 1], widths[layer]
+
         def rows(start: int, stop: int) -> Array:
             random = np.random.default_rng([layer, start])
-            return (random.random((stop - start, WIDTH), np.float32) - 0.5) * (12 / WIDTH) ** 0.5
+            return (random.random((stop - start, width), np.float32) - 0.5) * (12 / width) ** 0.5
 
-        shape = WIDTH, WIDTH
         return Tensor(f"w{layer}", "float32", shape, data=derived("float32", shape, rows))
 
-    count = round(gigabytes * 1e9 / (4 * WIDTH**2))
-    x = [Tensor(f"x{n}", "float32", (1, WIDTH)) for n in range(count + 1)]
-    layers = [Operator("FULLY_CONNECTED", [x[n], weights(n)], [x[n + 1]]) for n in range(count)]
+    x = [Tensor(f"x{n}", "float32", (1, width)) for n, width in enumerate(widths)]
+    pairs = enumerate(pairwise(x))
+    layers = [Operator("FULLY_CONNECTED", [a, weights(n)], [b]) for n, (a, b) in pairs]
     return Model([assemble(x[:1], layers, x[-1:])])
 
 
@@ -43,7 +48,7 @@ def rows(folder: Path, sizes: Sequence[float]) -> Iterator[list[object]]:
     model, output = folder / "model.tflite", folder / "out.tflite"
     for gigabytes in sizes:
         with model.open("wb") as file:
-            write(chain(gigabytes), file)
+            write(chain([WIDTH] * (1 + round(gigabytes * 1e9 / (4 * WIDTH**2)))), file)
         copying = cost(["cp", model, output]).seconds
         for recipe in RECIPES:
             output.unlink()
@@ -55,7 +60,19 @@ def rows(folder: Path, sizes: Sequence[float]) -> Iterator[list[object]]:
             yield [before, f"`{recipe}`", after, f"{seconds:.1f}", f"{copying:.1f}", peak]
 
 
+def wide_rows(folder: Path) -> Iterator[list[object]]:
+    model, data = folder / "wide.tflite", folder / "wide.npy"
+    with model.open("wb") as file:
+        write(chain(WIDE), file)
+    np.save(data, np.random.default_rng(0).standard_normal((SAMPLES, WIDE[0]), np.float32))
+    for samples, flags in (0, []), (SAMPLES, ["--data", str(data)]):
+        command = ours(model, folder / "out.tflite", "--recipe", "int4", *flags)
+        seconds, peak = cost(command).cpu_seconds, peak_bytes(command) // MIB
+        yield [f"{model.stat().st_size / 1e6:.1f}", max(WIDE), samples, f"{seconds:.1f}", peak]
+
+
 if __name__ == "__main__":
     with scratch() as folder:
         heading = "GB in", "Recipe", "GB out", "Seconds", "`cp`", "MiB"
         print_table(heading, rows(folder, [*map(float, sys.argv[1:])] or GIGABYTES))
+        print_table(("MB in", "Width", "Samples", "CPU seconds", "MiB"), wide_rows(folder))
