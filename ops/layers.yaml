@@ -36,7 +36,8 @@ functions:
       value: all(sum(abs(root.w), others) / fw.scale < 2 ** 15)
 
   # Kernels assume an int64 bias beside int16 activations unless they are told.
-  declared_bias_type(f): INT32 if precision == a16w8 and f != none and f.dtype == int32 else none
+  declared_bias_type(f):
+    INT32 if precision.activation == int16 and f != none and f.dtype == int32 else none
 
   obstacle_to_int4_dense(w):
     - {when: "not runs_on([2, 17, 0])", value: '"int4 weights need runtime 2.17"'}
@@ -50,16 +51,19 @@ functions:
   convolving(precisions, w, b):
     delegated([p for p in precisions if b != none or p != float], has_stored_weights(w, b))
 
-  # XNNPACK reads int4 weights in pairs, and their blocks in multiples of 32.
+  # XNNPACK reads int4 weights in pairs, their blocks in multiples of 32, and int2 in fours and
+  # by channel.
   dense_kernels(w, b):
     - {when: "not has_stored_weights(w, b)", value: "[]"}
-    - when: w.shape[-1] % 2 == 0 and (block() or 0) % 32 == 0
-      value: "[float, a8w8, afw8, afw4]"
-    - value: "[float, a8w8, afw8]"
+    - let:
+        pairs: w.shape[-1] % 2 == 0
+        blocks: "[afw4] if pairs and (block() or 0) % 32 == 0 else []"
+        fours: "[a8w2, afw2] if w.shape[-1] % 4 == 0 and per_channel and w.shape[0] > 1 else []"
+      value: "[float, a8w8, afw8, *blocks, *([a8w4] if pairs else []), *fours]"
 
 ops:
   - op: y @ CONV_2D(x, w, b?)
-    precisions: [a8w8, a16w8, afw8, afw4]
+    precisions: [a8w8, a16w8, afw8, afw4, a8w4, a16w4]
     ports:
       x: incoming
       w: channel_weights(0, x) if is_grouped(root.x, root.w) else weights(0, x)
@@ -110,7 +114,7 @@ ops:
         fires: false
 
   - op: y @ DEPTHWISE_CONV_2D(x, w, b?)
-    precisions: [a8w8, a16w8, afw8]
+    precisions: [a8w8, a16w8, afw8, a8w4]  # Beside int16, its kernel misreads int4.
     ports:
       x: incoming
       w: channel_weights(3, x)
@@ -141,7 +145,10 @@ ops:
         graph: &depthwise
           DEPTHWISE_CONV_2D(x, random([1, 3, 3, 8]), random([8]), stride_h=1, stride_w=1,
                             depth_multiplier=2)
-      - {name: per_tensor, let: *image, graph: *depthwise, settings: {per_channel: false}}
+      - name: per_tensor
+        let: *image
+        graph: *depthwise
+        settings: {per_channel: false}
       - {name: int32_bias, let: *image, graph: *depthwise, settings: *int32_bias}
       - name: dilated
         let: *image
@@ -149,7 +156,7 @@ ops:
                                  depth_multiplier=1, dilation_h_factor=2, dilation_w_factor=2)
 
   - op: y @ FULLY_CONNECTED(x, w, b?)
-    precisions: [a8w8, a16w8, afw8, afw4]
+    precisions: [a8w8, a16w8, afw8, afw4, a8w4, a16w4, afw2, a8w2, a16w2]
     ports: {x: incoming, w: dense_weights(x), b: "layer_bias(x, w)", y: "accumulated(x, w)"}
     check: *has_weights
     options:
@@ -177,9 +184,10 @@ ops:
       input_axis: 1 if x.rank > 0 and x.shape[-1] == w.shape[-1] else none
       rows: w.shape[-1]
       products: y.size * w.shape[-1]
-      needs_bias: precision == a16w8
+      needs_bias: precision.activation == int16
       fuses_activation: true
       weighted: true
+      int2_obstacle: obstacle_to_int2()
       int4_obstacle: obstacle_to_int4_dense(w)
       xnnpack: delegated(dense_kernels(w, b), root.weights_format == DEFAULT and not w.is_sparse)
     examples:

@@ -21,7 +21,7 @@ functions:
 
 ops:
   - op: y @ EMBEDDING_LOOKUP(ids, w)
-    precisions: [a8w8, a16w8, afw8, afw4]
+    precisions: [a8w8, a16w8, afw8, afw4, afw2]
     ports: {w: table, y: looked_up(w)}
     # Blocks have no version of their own. Every release that has version 5 reads them.
     version:
@@ -32,6 +32,10 @@ ops:
     properties:
       moves: "[w]"
       weighted: true
+      int2_obstacle:
+        - when: w.size // w.shape[0] % 4 != 0
+          value: '"int2 rows that do not fill whole bytes are misread"'
+        - value: obstacle_to_int2()
       int4_obstacle: obstacle_to_int4_table(w)
       since: from_release(y, none, [2, 21, 0])
       looks_up_rows: true

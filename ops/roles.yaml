@@ -4,7 +4,8 @@
 version: 2
 export:
   [incoming, calibrated, calibrated_above, accumulated, same_scale, restricted, per_axis,
-   per_tensor, bias, within_use, on_grid, no_finer_than]
+   per_tensor, bias, within_use, on_grid, no_finer_than, holds_grid, regridded, holds_bias,
+   with_room_for_bias]
 
 settings:
   per_channel:
@@ -74,13 +75,22 @@ functions:
   per_axis(t, p, axis, fx=none):
     - when: not t.const
       skip: its weights {t} are not constant
-    - when: t.grid != none and t.grid.dtype == p.weight and all(t.grid.zero == 0)
-        and t.grid.axis in [none, axis] and t.grid.block == none
+    - when: holds_grid(t.grid, p.weight, axis) and all(t.grid.zero == 0) and t.grid.block == none
         and holds_bias(t.grid.scale * 127, fx)
-      value: t.grid
+      value: regridded(t.grid, p.weight, axis)
     - let: {across: axis if per_channel else none}
       value: symmetric(with_room_for_bias(absmax(t, across), fx), p.weight, across)
   per_tensor(t, p, fx=none): per_axis(t, p, none, fx)
+
+  # Whether weights of this type, with scales along `axis`, can keep the levels of the format `f`.
+  holds_grid(f, dtype, axis):
+    f != none and (f.dtype == dtype or (f.dtype in [int2, int4] and bits(f.dtype) < bits(dtype)))
+    and (f.axis in [none, axis] or is_uniform(f))
+  regridded(f, dtype, axis):
+    - when: f.axis != none and (f.axis != axis or not per_channel) and is_uniform(f)
+      value: format(dtype, f.scale[0])
+    - value: f if f.dtype == dtype else format(dtype, f.scale, f.zero, f.axis)
+  is_uniform(f): all(f.scale == f.scale[0]) and all(f.zero == 0)
 
   bias(t, p, fx, fw):
     - {when: t == none or fx == none, value: none}

@@ -2,19 +2,22 @@
 
 version: 2
 export:
-  [weights_of, float_weights, runs_on, block, weights, has_layout, stretches, obstacle_to_blocks]
+  [weights_of, float_weights, runs_on, block, weights, has_layout, has_offsets, stretches,
+   obstacle_to_blocks, obstacle_to_int2]
 
 precisions:
   afw4: {activation: float32, weight: int4}  # Like afw8, with a scale for each block of a row.
+  afw2: {activation: float32, weight: int2}  # With a scale for each row.
   # The float kernel, with DEQUANTIZE before its weights. These need no entry.
   w16: {activation: float32, weight: float16, dequantized: true}
   w8: {activation: float32, weight: int8, dequantized: true}
   w4: {activation: float32, weight: int4, dequantized: true}
+  w2: {activation: float32, weight: int2, dequantized: true}
 
 settings:
   weight_bits:
     type: integer or none
-    values: [4, 8, 16]
+    values: [2, 4, 8, 16]
     default: none
     scope: operator
     about: The bits of each weight. With none, the recipe decides.
@@ -23,6 +26,11 @@ settings:
     default: 32
     scope: operator
     about: How many int4 weights share a scale. With none, a whole channel does.
+  asymmetric_weights:
+    type: flag
+    default: false
+    scope: operator
+    about: Integer weights behind DEQUANTIZE get a zero point beside each scale.
   least_constant:
     type: number
     least: 0
@@ -35,7 +43,11 @@ properties:
     type: flag
     default: false
     about: Its constant operands of two or more axes are weights, with channels along `output_axis`.
-  # These are two because rules ask about each kernel in turn, whatever the precision is by then.
+  # These are several because rules ask about each kernel in turn, whatever the precision is by then.
+  int2_obstacle:
+    type: text or none
+    default: none
+    about: Why its kernels for int2 would refuse or misread these weights, if they would.
   int4_obstacle:
     type: text or none
     default: none
@@ -56,33 +68,58 @@ functions:
   float_weights(op): "[t for t in weights_of(op) if t.dtype == float32]"
   runs_on(release): runtime == none or runtime >= release
   block(): block_size if per_channel and not precision.dequantized else none
+  has_offsets(p): p.dequantized and asymmetric_weights
 
   # A role: a scale for each index of `axis`. If `axis` is none or `per_channel` is off, one scale.
   weights(t, p, axis, fx=none):
-    - when: p.activation != float32 or not t.const
+    - when: not t.const or (p.activation != float32 and p.weight not in [int4, int2])
       value: per_axis(t, p, axis, fx)
     - when: not all_finite(t)
       skip: its weights {t} are not all finite
     - when: p == afw4 and root.int4_obstacle != none
       skip: "{root.int4_obstacle}"
+    - when: p == afw2 and root.int2_obstacle != none
+      skip: "{root.int2_obstacle}"
+    - let: {f: "best_format(t, p, axis)"}
+      when: fx == none or holds_bias(f.scale * 127, fx)
+      value: f
+    - let: {f: "best_format(t, p, axis)"}
+      value: format(f.dtype, with_room_for_bias(f.scale * 127, fx) / 127, 0, f.axis)
+
+  best_format(t, p, axis):
     - when: has_layout(t.grid, p, axis)
-      value: t.grid
-    - when: t.rounded != none and has_layout(t.rounded.format, p, axis)
+      value: regridded(t.grid, p.weight, axis)
+    - when: t.rounded != none and t.rounded.dtype == p.weight
+        and has_layout(t.rounded.format, p, axis)
       value: t.rounded.format
-    - when: p.weight == int4 and axis == 0 and per_channel
-      value: searched(t, int4, block(), stretches())
+    - when: p == afw4 or (p.weight == int4 and p.dequantized and not has_offsets(p))
+      value: >-
+        searched(t, int4, block(), stretches()) if axis == 0 and per_channel else plain(t, p, axis)
+    - when: p.weight == int8 and not has_offsets(p)
+      value: plain(t, p, axis)
+    - let: {across: axis if per_channel else none}
+      value: fitted_levels(t, p.weight, across, clippings(p.weight), has_offsets(p))
+  plain(t, p, axis):
     - let: {f: "symmetric(t, p.weight, axis if per_channel else none)"}
       value: format(f.dtype, f.scale, 0, f.axis)  # Divides by the scale that is stored.
 
   has_layout(f, p, axis): >-
-    f != none and f.dtype == p.weight and all(f.zero == 0) and f.axis in [none, axis]
+    holds_grid(f, p.weight, axis) and (has_offsets(p) or all(f.zero == 0))
     and f.block == (block() if p == afw4 else none)
+
+  # As `stretches`, for a whole channel. The fewer the levels, the more it pays to clip.
+  clippings(dtype):
+    - {when: dtype == int2, value: "[0.15, 0.2, 0.26, 0.33, 0.41, 0.5, 0.62, 0.78, 1]"}
+    - {when: dtype == int4, value: "[0.5, 0.6, 0.7, 0.78, 0.86, 0.93, 1, 1.07]"}
+    - value: "[1]"
 
   # The int4 scales to try, as multiples of the one that clips nothing. A block has few values, so
   # clipping its largest seldom pays.
   stretches():
-    - {when: block() == none, value: "[0.5, 0.6, 0.7, 0.78, 0.86, 0.93, 1, 1.07]"}
+    - {when: block() == none, value: clippings(int4)}
     - value: "[0.94, 0.97, 1, 1.03, 1.06, 1.09, 1.12, 1.15]"
+
+  obstacle_to_int2(): none if runs_on([2, 21, 0]) else "int2 weights need runtime 2.21"
 
   # Why no kernel could read this matrix in blocks, or none.
   obstacle_to_blocks(w):

@@ -28,8 +28,8 @@ functions:
   xnnpack_takes(op, p):
     - {when: p.activation != float32, value: p in op.xnnpack}
     - {when: "not op.weighted or weights_of(op) == []", value: float in op.xnnpack}
-    # It expands float16 and int8 constants once, as it loads the model, but not int4 ones.
-    - {when: p.dequantized, value: p != w4 and float in op.xnnpack}
+    # It expands float16 and int8 constants once, as it loads the model, but not narrower ones.
+    - {when: p.dequantized, value: "p not in [w4, w2] and float in op.xnnpack"}
     - value: p in op.xnnpack
 
   # For the property: these precisions, if the condition holds, and so does all that XNNPACK asks

@@ -33,6 +33,7 @@ LEAST_VERSION, RELEASES = "least_version", "releases"  # Read from an entry's `v
 FIXED_BATCH, FIXED_SHAPES, CUT_AT, RENAMES = "fixed_batch", "fixed_shapes", "cut_at", "renames"
 NEEDS_FIXED_SHAPES = "needs_fixed_shapes"
 ACTIVATION, WEIGHT, DEQUANTIZED = "activation", "weight", "dequantized"  # Fields of a precision.
+LISTED = "listed"  # Another: an entry has this precision only if it lists it.
 
 # An entry lowers to calls of these.
 CAST_TO = _term("functions", "cast", "t, f")
@@ -63,6 +64,8 @@ NPU_SYSTEM = tuple(
 
 # The summary tells by this whether the user left the choice of scales to the rules.
 RUN_TIME_SCALES = _term("settings", "run_time_scales", "flag")
+
+FALLS_BACK = _term("settings", "falls_back", "flag")  # The summary then gives its reason.
 
 SPLIT_OUTPUTS = _term("settings", "split_outputs", "flag")  # A warning advises it.
 

@@ -14,6 +14,7 @@ from ..errors import RuleError
 from .cache import cached_rules
 from .code import Code
 from .contract import breaches
+from .foreign import refuse_foreign_recipe
 from .merging import LayerMerger
 from .ruleset import RuleSet
 from .schema import RuleFile
@@ -36,6 +37,7 @@ def load(source: str | os.PathLike[str]) -> tuple[RuleSet, list[MistakeError]]:
         loader.add_builtin()
         loader.rules.files += [] if source == BUILTIN else _with_entries(Path(source))
     elif Path(source).exists():
+        refuse_foreign_recipe(source)
         loader.add_layer(Path(source))
     elif source == ENTRIES:
         loader.add_entries()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from ..ir.graph import CONVERSIONS, DEQUANTIZE, Operator, Tensor
+from ..numerics.dtypes import bits
 
 FLOAT32 = "float32"
 
@@ -20,6 +21,7 @@ class Mode(Enum):
 class Computation:
     mode: Mode
     dtype: str | None = None  # Of the compressed weights, or else of the activations.
+    narrow: str | None = None  # The type of weights under 8 bits, beside integer activations.
 
     @property
     def is_float(self) -> bool:
@@ -28,6 +30,8 @@ class Computation:
     def __str__(self) -> str:
         if self.mode is Mode.COMPRESSED_WEIGHTS:
             return f"{self.dtype} weights"
+        if self.narrow:
+            return f"{self.dtype} with {self.narrow} weights"
         return self.dtype or self.mode.name.lower()
 
 
@@ -37,7 +41,8 @@ def computation_of(operator: Operator) -> Computation:
     tensors = [*operator.outputs, *filter(None, operator.inputs)]
     if not any(tensor.dtype == FLOAT32 for tensor in tensors):
         dtype = next((tensor.dtype for tensor in tensors if tensor.format), None)
-        return Computation(Mode.QUANTIZED if dtype else Mode.OTHER, dtype)
+        narrow = (t.dtype for t in tensors if t.format and t.dtype != dtype and bits(t.dtype) < 8)
+        return Computation(Mode.QUANTIZED if dtype else Mode.OTHER, dtype, next(narrow, None))
     for tensor in tensors:
         source = as_stored(tensor)
         if source.data and (source.format or source is not tensor):

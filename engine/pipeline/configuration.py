@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from ..errors import RequestError
 from ..ir.model import Model
+from ..language.foreign import refuse_foreign_recipe
 from ..language.schema import Recipe, Target
 from ..language.source import unknown
 from ..rewrite.compiling.program import Program, ProgramContext
@@ -58,6 +59,8 @@ def configure(
     defaults = [_named("recipe", name, rules.recipes) for name in names]
     fitting = (each for each in defaults if has_ranges or not each.needs_ranges)
     usual = next(fitting, defaults[0] if defaults else _NO_RECIPE)
+    if recipe and recipe not in rules.recipes:
+        refuse_foreign_recipe(recipe)
     chosen = _named("recipe", recipe, rules.recipes) if recipe else usual
     settings: Settings = {}
     for name, declaration in rules.settings.items():

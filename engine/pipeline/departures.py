@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..ir.graph import CUSTOM, Operator
 from ..ir.model import Model
-from ..language.contract import FLOAT, PRECISION, REASON, RUN_TIME_SCALES, WEIGHTED
+from ..language.contract import FALLS_BACK, FLOAT, PRECISION, REASON, RUN_TIME_SCALES, WEIGHTED
 from ..rewrite.catalogue import is_integer
 from ..rewrite.values import Precision
 from .computation import Mode, as_stored, computation_of
@@ -70,7 +70,7 @@ def _reason(operator: Operator, configuration: Configuration) -> str | None:
     if mode in (Mode.CONVERSION, Mode.OTHER):
         return None
     if mode is Mode.QUANTIZED or (mode is Mode.COMPRESSED_WEIGHTS and not is_integer(asked)):
-        return reason if asked != usual else None
+        return reason if asked != usual or operator.settings.get(FALLS_BACK) else None
     if not is_integer(usual) and not is_integer(asked):
         return _reason_for_float_weights(operator, asked, configuration)
     has = program.precisions_on(program.catalogue.name_of(operator), configuration.target)

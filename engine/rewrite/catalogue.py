@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..ir.graph import CUSTOM, INPUT, OUTPUT, PORT_NAME, PORTS, Operator
-from ..language.contract import ACTIVATION
+from ..language.contract import ACTIVATION, LISTED
 from ..language.entry_names import CUSTOM_CODE, entry_name, kind_named, stated_code
 from ..language.entry_names import KINDS as KINDS
 from ..language.ruleset import RuleSet, signature
@@ -99,8 +99,12 @@ class Catalogue:
             return []
         if entry.precisions is not None:
             return list(entry.precisions)
-        integer = [name for name, precision in self._precisions.items() if is_integer(precision)]
-        return integer if entry.ports else []
+        usual = [
+            name
+            for name, precision in self._precisions.items()
+            if is_integer(precision) and not precision.fields.get(LISTED)
+        ]
+        return usual if entry.ports else []
 
     def with_property(self, name: str) -> frozenset[str]:
         return frozenset(map(kind_named, self.names_with_property(name)))

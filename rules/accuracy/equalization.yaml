@@ -34,10 +34,10 @@ functions:
 
   # An operator either lets a gain through to its result, or undoes it in its weights.
   passes_gain(op, t): t in flatten(op.commutes_with_scale)
-  takes_gain(op, t): is_adjustable(op) and op.x == t and op.input_axis != none
+  takes_gain(op, t): is_scalable(op) and op.x == t and op.input_axis != none
   can_rescale(t):
     is_free(t) and ceiling_of(t.op) > (0 if t.peaks != none else 6)
-    and (is_adjustable(t.op) or passes_gain(t.op, t))
+    and (is_scalable(t.op) or passes_gain(t.op, t))
     and all([passes_gain(op, t) or takes_gain(op, t) for op in t.readers])
 
   layers_reading(region): "[op for t in region for op in t.readers if op.layer]"

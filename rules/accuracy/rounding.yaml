@@ -40,6 +40,7 @@ functions:
   is_roundable(op):
     (is_integer(op) or rounds_weights_only(op)) and op.precision.weight == int8
     and is_adjustable(op) and op.rows != none and is_free(op.x) and all_finite(op.w)
+    and not is_narrowed(op)
   row_length(op): op.w.size // op.w.shape[op.output_axis]
   is_by_group(op): op.input_axis == op.output_axis
   is_compensated(op): round_weights and row_length(op) <= longest_row

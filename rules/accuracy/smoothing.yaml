@@ -123,7 +123,7 @@ rules:
     match: y @ layer(w=w, b=b?)
     when:
       - y.peaks != none and not y.widened and not has_gain(y)
-      - is_integer(root) and is_adjustable(root) and ceiling_of(root) == inf
+      - is_integer(root) and is_scalable(root) and ceiling_of(root) == inf
       - all([any(op.outputs.widened) for op in y.readers])
     let:
       gain: equalizing_gains([y.peaks], [], smooth)

@@ -5,12 +5,12 @@ version: 2
 enabled: gpu_kernels
 
 functions:
-  has_integer_weights(op): op.w.format != none or op.precision.weight in [int8, int4]
+  has_integer_weights(op): op.w.format != none or op.precision.weight in [int8, int4, int2]
   runs_as_dense(op): op.w.shape[1:3] == [1, 1] and has_integer_weights(op)
 
   # The nearest precision at which the accelerator reads the weights itself.
   without_dequantize(op):
-    - when: op.precision == w4 and supports(op, afw4) and op.int4_obstacle == none
+    - when: op.precision in [w4, w2] and supports(op, afw4) and op.int4_obstacle == none
       value: afw4
     - {when: "supports(op, afw8) and op.int8_obstacle == none", value: afw8}
     - value: w16
@@ -83,7 +83,7 @@ rules:
   - rule: give_gpu_its_weights_directly
     phase: prepare
     match: weighted()
-    when: precision in [w8, w4] and weights_of(root) != []
+    when: precision in [w8, w4, w2] and weights_of(root) != []
     set: {root.precision: without_dequantize(root)}
     because: the GPU mishandles integer weights behind DEQUANTIZE
     examples:

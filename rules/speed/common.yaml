@@ -20,10 +20,12 @@ functions:
   may_leave_float():
     seeks_speed() and prefers_float()
     and input_type in [none, float32] and output_type in [none, float32]
-  may_scale_at_run_time(): run_time_scales and may_leave_float()
+  may_scale_at_run_time(): run_time_scales and may_leave_float() and run.weight_bits not in [2, 4]
 
   # It is bound for int8, and neither a rule nor training has said that it must be.
-  is_undecided(op): op.precision == a8w8 and not op.has_own_precision and is_free(op.outputs[0])
+  is_undecided(op):
+    op.precision == a8w8 and not op.has_own_precision and is_free(op.outputs[0])
+    and not is_narrowed(op)
 
   # The faster of the two ways to run a layer with int8 weights on float activations.
   without_fixed_scales(op):

@@ -17,7 +17,7 @@ functions:
     - when: p == a8w8
       value: integer_products(op) / 4 + loaded(op) + 10 * written(op)
     # It finds the range of its input and converts it, and then scales each sum.
-    - when: p in [afw8, afw4]
+    - when: p in [afw8, afw4, afw2]
       value: integer_products(op) / 4 + loaded(op) + 16 * (read(op) + written(op))
     - value: op.products + 4 * loaded(op) + 4 * written(op)
   read(op): sum([0, *[t.size for t in flatten(op.inputs) if not is_stored(t)]])

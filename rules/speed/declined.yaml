@@ -7,7 +7,7 @@ functions:
   # As the recipe has it, or as int4 falls back to it.
   is_hybrid_by_default(op):
     op.precision == afw8 and op.weight_bits == none
-    and (not op.has_own_precision or run.precision == afw4)
+    and (not op.has_own_precision or run.precision == afw4 or run.weight_bits == 2)
 
 rules:
   - rule: keep_declined_operator_float

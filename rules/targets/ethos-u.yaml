@@ -33,7 +33,9 @@ targets:
     supports:
       a8w8: [EXP, GELU, LOG, RELU_0_TO_1, RELU_N1_TO_1, TILE]
       a16w8: [EXP, LOG, MIRROR_PAD, REDUCE_MAX, REDUCE_MIN, TILE]
-    lacks: {a16w8: [PRELU]}  # Vela fails on it.
+    lacks:
+      a16w8: [PRELU]  # Vela fails on it.
+      a8w4: [CONV_2D, DEPTHWISE_CONV_2D, FULLY_CONNECTED]  # They would leave the NPU.
     check:
       SUM:
         - that: x.size <= y.size * 2 ** 16

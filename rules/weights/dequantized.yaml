@@ -1,4 +1,4 @@
-# The precisions w16, w8 and w4: narrow constants, which DEQUANTIZE expands for a float kernel.
+# The precisions w16, w8, w4 and w2: narrow constants, which DEQUANTIZE expands for a float kernel.
 
 version: 2
 export: [stored_weights]
@@ -25,10 +25,10 @@ rules:
   - rule: store_weights_as_integers
     phase: lower
     match: $op(*xs, **opts)
-    when: precision in [w8, w4] and root.weighted and chosen != []
+    when: precision in [w8, w4, w2] and root.weighted and chosen != []
     check:
       - that: precision == w8 or not micro_kernels
-        skip: the target cannot dequantize int4
+        skip: the target cannot dequantize fewer than 8 bits
     let: {chosen: float_weights(root)}
     replace: >-
       $op(*[behind_dequantize(x, stored_weights(x)) if x in chosen else x for x in xs], **opts)
@@ -43,6 +43,12 @@ rules:
         recipe: weight-only
         let: {w: "random([8, 16])"}
         graph: FULLY_CONNECTED(EMBEDDING_LOOKUP(input([3], 0, 7, int32), w), w)
+      - {name: int2, recipe: weight-only, settings: {weight_bits: 2}, graph: *dense, min_sqnr: 8}
+      - name: asymmetric
+        recipe: weight-only
+        settings: {asymmetric_weights: true}
+        graph: FULLY_CONNECTED(input([3, 16]), random([8, 16], -0.2, 1), random([8]))
+        min_sqnr: 45
       - {name: old_runtime, recipe: weight-only, settings: {runtime: [2, 5, 0]}, graph: *dense}
       - recipe: weight-only
         settings: {skip: '["skipped"]'}

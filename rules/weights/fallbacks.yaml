@@ -3,22 +3,26 @@
 version: 2
 
 functions:
-  with_bits(p, bits):
-    - {when: bits == 16, value: w16}
-    - {when: p.dequantized, value: w4 if bits == 4 else w8}
-    - value: afw4 if bits == 4 else afw8
+  with_bits(p, count):
+    - {when: count == 16, value: w16}
+    - {when: p.dequantized, value: w2 if count == 2 else w4 if count == 4 else w8}
+    - value: afw2 if count == 2 else afw4 if count == 4 else afw8
+  obstacle_to_two_bits():
+    - {when: precision.dequantized, value: obstacle_to_int2()}
+    - value: root.int2_obstacle if supports(root, afw2) else "it has no int2 kernel"
   is_compressed(): precision.activation == float32 and precision != float
 
 rules:
   # Turns `weight_bits` into a precision like the recipe's, but with weights of that width.
+  # Beside integer activations, rules/weights/narrow.yaml does that later.
   - rule: follow_weight_bits
     phase: prepare
     match: weighted()
-    when: weight_bits != none and precision != float
+    when: weight_bits != none and (is_compressed() or (precision != float and weight_bits >= 8))
     check:
       - that: is_compressed() or weight_bits == 8
         error: >-
-          beside integer activations weights have 8 bits, not {weight_bits};
+          beside integer activations weights have 2, 4 or 8 bits, not {weight_bits};
           choose the recipe dynamic or weight-only
     set:
       root.precision: with_bits(precision, weight_bits) if is_compressed() else precision
@@ -29,9 +33,30 @@ rules:
                graph: &dense "FULLY_CONNECTED(input([3, 64]), random([8, 64]), random([8]))"}
       - {<<: *four, name: dequantized, recipe: weight-only}
       - {name: half, recipe: int4, settings: {weight_bits: 16}, graph: *dense}
-      - {name: static, settings: {weight_bits: 4}, graph: *dense, error: beside integer}
+      - {name: static, settings: {weight_bits: 16}, graph: *dense, error: beside integer}
       - {recipe: dynamic, graph: *dense, fires: false}
       - {<<: *four, name: skipped, settings: {weight_bits: 4, skip: '["*"]'}, fires: false}
+
+  - rule: fall_back_to_int4
+    phase: prepare
+    match: weighted()
+    when:
+      - precision in [afw2, w2] and weight_bits == none and weights_of(root) != []
+      - obstacle != none
+    let: {obstacle: obstacle_to_two_bits()}
+    set: {root.precision: "with_bits(precision, 4)", root.block_size: none}
+    because: "{obstacle}"
+    examples:
+      - graph: EMBEDDING_LOOKUP(input([6], 0, 7, int32), random([8, 6]))
+        settings: {precision: afw2}
+        min_sqnr: 18
+      - settings: {precision: afw2, weight_bits: 2}
+        let:
+          stored: FULLY_CONNECTED(input([4, 32]), random([4, 32]))
+          computed: FULLY_CONNECTED(input([1, 4]), input([2, 4]))
+        graph: "[stored, computed]"
+        min_sqnr: 5
+        fires: false
 
   - rule: fall_back_to_int8
     phase: prepare

@@ -47,7 +47,7 @@ rules:
     enabled: supports(EMBEDDING_LOOKUP, afw8)
     match: y @ GATHER(w @ const, ids, axis=axis)
     when:
-      - precision in [afw8, afw4] and root.weighted and w in float_weights(root)
+      - precision in [afw8, afw4, afw2] and root.weighted and w in float_weights(root)
       - axis % w.rank == 0
     let:
       row: w.shape[1:]
@@ -78,8 +78,8 @@ rules:
     enabled: supports(FULLY_CONNECTED, afw8)
     match: y @ BATCH_MATMUL(x, w @ const, adj_y=is_transposed, asymmetric_quantize_inputs=_)
     when:
-      - precision in [afw8, afw4] and all_float(x, w) and w.rank == 2 and w.size > 0
-      - w.grid == none
+      - precision in [afw8, afw4, afw2] and all_float(x, w) and w.rank == 2 and w.size > 0
+      - w.grid == none or (is_transposed and w.grid.axis != 1)
     replace: FULLY_CONNECTED(x, w if is_transposed else transposed(w), none, keep_num_dims=true)
     examples:
       - {recipe: int4, graph: "BATCH_MATMUL(input([2, 3, 32]), random([32, 8]))"}

@@ -27,7 +27,7 @@ def built():
         ("allow_float", 2, "give true or false"),
         ("clip", -1, "a number above 0"),
         ("precision", "int8", "a8w8"),
-        ("weight_bits", 3, "4, 8, 16"),
+        ("weight_bits", 3, "2, 4, 8, 16"),
         ("block_size", 2.5, "a whole number"),
         ("skip", 1, "a list"),
     ],

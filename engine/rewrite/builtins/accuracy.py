@@ -58,6 +58,8 @@ def round_compensating(
     feedback = rounding.feedback(inputs.second, damping, inputs.mean if centred else None)
     scale = np.broadcast_to(format.scale, weights.shape[axis]).reshape(*rows.shape[:-1], 1)
     bounds = format.limits or limits(format.dtype)
+    if format.zero.any():
+        rows = rows + scale * format.zero.astype(np.float32).reshape(-1, *[1] * (rows.ndim - 1))
     integers = rounding.compensated(rows, feedback, scale, bounds)
     stored = np.moveaxis(integers.reshape(np.moveaxis(array(weights), axis, 0).shape), 0, axis)
     data = constant.literal(stored, format.dtype)
