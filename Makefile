@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example test test-corpus lint
+.PHONY: example test test-whole test-corpus lint
 
 example: .venv/installed
 	$(BIN)/qrewrite apply rules/ examples/shapes.tflite --data examples/calib.npz
 	$(BIN)/python examples/score.py examples/shapes.tflite examples/shapes.int8.tflite
 
 test: .venv/installed-test
-	$(BIN)/pytest -n auto --maxprocesses 4 -m 'not corpus'
+	$(BIN)/pytest -n auto --maxprocesses 4 -m 'not corpus and not whole'
+
+# Tests of the whole product that start many processes, such as the manual's commands.
+test-whole: .venv/installed-test
+	$(BIN)/pytest -n auto --maxprocesses 4 -m 'whole and not corpus'
 
 # Third-party models in ../shared. Without that folder these tests skip.
 test-corpus: .venv/installed-test

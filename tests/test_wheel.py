@@ -43,6 +43,7 @@ def source(tmp_path_factory):
     return copy
 
 
+@pytest.mark.whole
 def test_the_wheel_holds_everything_and_does_each_job(source, tmp_path):
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
     offline = ["--no-deps", "--no-index"]

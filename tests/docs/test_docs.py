@@ -29,6 +29,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 @each_page
+@pytest.mark.whole
 def test_the_page_does_what_it_shows(page, tmp_path, monkeypatch):
     furnish(tmp_path)
     for folder in ("examples", "ops", "rules"):

@@ -39,6 +39,7 @@ def usual(graphs):
     return results(graphs)
 
 
+@pytest.mark.whole
 def test_the_order_of_rule_files_does_not_matter(graphs, usual, tmp_path):
     for layer in ("ops", "rules"):
         files = sorted(ROOT.glob(f"{layer}/**/*.yaml"))
@@ -55,6 +56,7 @@ def test_the_number_of_threads_does_not_matter(graphs, usual, monkeypatch):
         assert results(graphs, runner=runner) == usual
 
 
+@pytest.mark.whole
 def test_the_hash_seed_does_not_matter(graphs, tmp_path):
     models = [tmp_path / f"{place}.tflite" for place in range(len(graphs))]
     for model, built in zip(models, graphs, strict=True):

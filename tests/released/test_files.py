@@ -120,6 +120,7 @@ def copied(tmp_path_factory):
     return folder / "rules"
 
 
+@pytest.mark.whole
 def test_a_copy_of_the_built_in_rules_has_no_mistakes(copied):
     result = qrewrite.check(copied)
     assert result.mistakes == []
@@ -130,6 +131,7 @@ def test_a_copy_of_the_built_in_rules_has_no_mistakes(copied):
     ("recipe", "precision", "least"),
     [("int8", "int8", 30), ("int16x8", "int16", 35), ("dynamic", "int8 weights", 30)],
 )
+@pytest.mark.whole
 def test_a_copy_of_the_built_in_rules_quantizes(copied, recipe, precision, least):
     summary = qrewrite.apply(copied, MODEL, data=FEW, recipe=recipe)
     assert summary.operators[precision] >= (2 if recipe == "dynamic" else 5)
