@@ -92,7 +92,9 @@ functions:
   comes_from_table(t): t.op != none and t.op.looks_up_rows and t.op.weighted
 
   # It adds the results of different layers, as a residual stream does.
-  merges(op): op.kind == ADD and op.outputs[0].sources > max(op.a.sources, op.b.sources)
+  merges(op):
+    op.kind == ADD and op.a.shape == op.b.shape
+    and op.outputs[0].sources > max(op.a.sources, op.b.sources)
   # Each source of a sum has an equal share, so that no depth is favoured. Given data, one that
   # joins a stream counts by its power against the stream's.
   share_of_sum(op, t):
