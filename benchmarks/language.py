@@ -65,12 +65,16 @@ def spent(command: Command) -> tuple[str, int]:
     return f"{later - earlier:.0f}", peak // MIB
 
 
+def megabytes(path: Path) -> str:
+    return f"{path.stat().st_size / 1e6:.4g}"
+
+
 def rows(given: argparse.Namespace, work: Path) -> Iterator[list[object]]:
     model, output, wanted = given.folder / FILES[0], work / "out.tflite", work / "float.npy"
     ids = tokens(given.folder, FILES[-1])
     want, rate = apart(predictions, model, ids, given.passages)
     np.save(wanted, want)
-    yield ["Nothing", 0, 1, f"{model.stat().st_size / 1e6:.1f}", f"{rate:.1f}", "-", "-"]
+    yield ["Nothing", 0, 1, megabytes(model), f"{rate:.1f}", "-", "-"]
     for name, command in commands(given.folder, given.max_size, output).items():
         if given.only not in name:
             continue
@@ -81,8 +85,7 @@ def rows(given: argparse.Namespace, work: Path) -> Iterator[list[object]]:
             is_absent = getattr(error, "returncode", None) == NOT_INSTALLED
             yield [name, ABSENT if is_absent else FAILS, *"-" * (len(HEADING) - 2)]
         else:
-            megabytes = f"{output.stat().st_size / 1e6:.1f}"
-            yield [name, f"{kl:.3g}", f"{agreement:.3f}", megabytes, f"{rate:.1f}", *costs]
+            yield [name, f"{kl:.3g}", f"{agreement:.3f}", megabytes(output), f"{rate:.1f}", *costs]
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ def flags(command):
 @pytest.mark.parametrize(
     ("command", "own"),
     [
-        ("apply", {"output", "verify"}),
+        ("apply", {"output", "verify", "max_size"}),
         ("tune", {"output", "verify", "min_sqnr", "save_rules"}),
         ("explain", {"name"}),
     ],
@@ -32,8 +32,8 @@ def test_the_signature_shows_every_option(command, own):
 
 
 def test_tune_and_explain_have_the_flags_of_apply():
-    assert flags("apply") <= flags("tune")
-    assert flags("apply") - flags("explain") == {"--output", "-o", "--no-verify"}
+    assert flags("apply") - flags("tune") == {"--max-size"}
+    assert flags("apply") - flags("explain") == {"--output", "-o", "--no-verify", "--max-size"}
 
 
 def test_a_wrong_call_is_a_type_error_that_names_the_function():
