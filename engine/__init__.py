@@ -35,6 +35,7 @@ __all__ = [
     "Setting",
     "Spending",
     "Summary",
+    "TextScore",
     "apply",
     "calibrate",
     "check",
@@ -72,7 +73,7 @@ if TYPE_CHECKING:
     from .review.embed import Firmware, embed
     from .review.show import show
     from .runtime.npu import NpuEstimate
-    from .runtime.scoring import OutputScore
+    from .runtime.scoring import OutputScore, TextScore
 else:
     # Imported on first use: `--help` and the runtime's child process need none of them.
     _HOMES = {
@@ -95,7 +96,7 @@ else:
         "pipeline.summary": ["Spending", "Summary"],
         "authoring.examples.run": ["ExampleResult", "run_examples"],
         "pipeline.tuning.tune": ["tune"],
-        "runtime.scoring": ["OutputScore"],
+        "runtime.scoring": ["OutputScore", "TextScore"],
         "data.images": ["ImageOptions"],
     }
 

@@ -7,25 +7,13 @@ from ..ir.names import short_name
 from ..pipeline.layer_errors import Layer, worst_first
 from ..pipeline.wording import counted, decibels, size
 from ..review.comparison import Comparison
+from .predictions import prediction_rows, token_rates
 from .printing import table
 
 
 def describe(comparison: Comparison, top: int, full_names: bool = False) -> str:
     shown: Callable[[str], str] = str if full_names else short_name
-    outputs = []
-    for each in comparison.outputs:
-        outputs.append((decibels(each.sqnr), f"{each.agreement:.1%}", shown(each.name)))
-        outputs += [(decibels(db), "", f"  part {name}") for name, db in each.sqnr_by_part.items()]
-    costs = [
-        ("", "original", "quantized"),
-        ("size", size(comparison.bytes_before), size(comparison.bytes_after)),
-        ("latency", f"{comparison.ms_before:.3f} ms", f"{comparison.ms_after:.3f} ms"),
-    ]
-    parts = [
-        f"On {counted(comparison.samples, 'sample')}:\n"
-        + table([("SQNR", "same top-1", "output"), *outputs], right={0, 1}, indent=2),
-        table(costs, right={1, 2}, indent=2),
-    ]
+    parts = _predictions(comparison) if comparison.text else _outputs(comparison, shown)
     measured = (each for each in comparison.layers if not isnan(each.accumulated_sqnr))
     heeded = (each for each in measured if not each.unheeded)
     rankings = {
@@ -45,6 +33,32 @@ def describe(comparison: Comparison, top: int, full_names: bool = False) -> str:
     if unheeded := sum(each.unheeded for each in comparison.layers):
         parts.append(f"Left out: {counted(unheeded, 'layer')} whose error later layers ignore.")
     return "\n\n".join(parts)
+
+
+def _outputs(comparison: Comparison, shown: Callable[[str], str]) -> list[str]:
+    outputs = []
+    for each in comparison.outputs:
+        outputs.append((decibels(each.sqnr), f"{each.agreement:.1%}", shown(each.name)))
+        outputs += [(decibels(db), "", f"  part {name}") for name, db in each.sqnr_by_part.items()]
+    costs = [
+        ("", "original", "quantized"),
+        ("size", size(comparison.bytes_before), size(comparison.bytes_after)),
+        ("latency", f"{comparison.ms_before:.3f} ms", f"{comparison.ms_after:.3f} ms"),
+    ]
+    return [
+        f"On {counted(comparison.samples, 'sample')}:\n"
+        + table([("SQNR", "same top-1", "output"), *outputs], right={0, 1}, indent=2),
+        table(costs, right={1, 2}, indent=2),
+    ]
+
+
+def _predictions(comparison: Comparison) -> list[str]:
+    assert comparison.text
+    rows = [*prediction_rows(comparison.text)]
+    rows.append(("size", f"{size(comparison.bytes_before)} -> {size(comparison.bytes_after)}"))
+    before, after = comparison.tokens_per_second_before, comparison.tokens_per_second_after
+    rows += [("speed", token_rates(before, after))] if before and after else []
+    return [f"On {counted(comparison.samples, 'passage')}:\n{table(rows, indent=2)}"]
 
 
 def _table(layers: list[Layer], shown: Callable[[str], str]) -> str:

@@ -55,6 +55,10 @@ Tokenizer = Annotated[
         help="For text: a tokenizer.json or a SentencePiece model. The default is the bundle's.",
     ),
 ]
+Settings = Annotated[
+    list[str] | None,
+    _text("--set", "NAME=VALUE", "Change a setting of the rules to an expression. Repeats."),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
 
@@ -141,10 +145,7 @@ class RequestFlags:
         list[str] | None,
         _text("--rename", "OLD=NEW", "Rename an input, an output or a signature. Repeats."),
     ] = None
-    settings: Annotated[
-        list[str] | None,
-        _text("--set", "NAME=VALUE", "Change a setting of the rules to an expression. Repeats."),
-    ] = None
+    settings: Settings = None
     tokenizer: Tokenizer = None
     images: ImageFlags
 
@@ -157,7 +158,7 @@ class RequestFlags:
         if self.input_shapes:
             shapes = _pairs(self.input_shapes, "--input-shape", "NAME=DIMS")
             given["input_shapes"] = {name: _sizes(text) for name, text in shapes.items()}
-        return given | {"images": self.images.parsed(), "settings": _settings(self.settings)}
+        return given | {"images": self.images.parsed(), "settings": parsed_settings(self.settings)}
 
 
 def image_options(
@@ -177,7 +178,7 @@ def image_options(
     )
 
 
-def _settings(assignments: list[str] | None) -> dict[str, Any]:
+def parsed_settings(assignments: list[str] | None) -> dict[str, Any]:
     """The values of --set as code, so that a mistake in one is shown as in a rule file."""
     from ..language.code import Code
     from ..language.source import Position, SourceFile, Text

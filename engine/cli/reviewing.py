@@ -23,6 +23,8 @@ def compare(
     top: Annotated[
         int, Option("--top", metavar="N", min=0, help="How many layers to list in each ranking.")
     ] = 10,
+    tokenizer: options.Tokenizer = None,
+    settings: options.Settings = None,
     scale: options.Scale = None,
     mean: options.Mean = None,
     std: options.Std = None,
@@ -42,7 +44,16 @@ def compare(
 
     images = options.image_options(scale, mean, std, channel_order)
     with progress_bar(quiet) as progress:
-        found = compare(original, quantized, data=data, images=images, html=html, progress=progress)
+        found = compare(
+            original,
+            quantized,
+            data=data,
+            images=images,
+            html=html,
+            progress=progress,
+            tokenizer=tokenizer,
+            settings=options.parsed_settings(settings),
+        )
     warn(found.warnings)
     if json:
         emit_json(found)

@@ -11,6 +11,7 @@ from ..pipeline.verifying import COMPARED, COMPILED, LOADED, RUN, UNCHECKED
 from ..pipeline.wording import counted, decibels, milliseconds, size, tally
 from ..runtime.verification import TITLES
 from .footprints import footprint_rows, npu_rows
+from .predictions import prediction_rows, token_rates
 from .printing import printable, table
 
 _LISTED = 12
@@ -99,6 +100,8 @@ def _speed(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "speed", f"not measured: {summary.untimed_because}"
         return
     times = f"{milliseconds(summary.ms_before)} -> {milliseconds(summary.ms_after)}"
+    if summary.tokens_per_second_before and summary.tokens_per_second_after:
+        times = token_rates(summary.tokens_per_second_before, summary.tokens_per_second_after)
     yield "speed", f"{summary.speedup:.2f}x the original's ({times}, on one thread of this CPU)"
     if summary.declined:
         pieces = counted(summary.partitions or 0, "piece")
@@ -109,7 +112,12 @@ def _speed(summary: Summary) -> Iterator[tuple[str, str]]:
 
 
 def _accuracy(summary: Summary) -> Iterator[tuple[str, str]]:
-    if not summary.sqnr_samples:
+    if summary.text:
+        yield from prediction_rows(summary.text)
+        return
+    if summary.is_language_model and not summary.sqnr_samples:
+        yield "KL", f"not measured{': it takes text from --data' * bool(summary.verified_on)}"
+    elif not summary.sqnr_samples:
         yield "SQNR", f"not measured{': it takes samples from --data' * bool(summary.verified_on)}"
     basis = f", on {counted(summary.sqnr_samples, 'sample')}"
     basis += f" and {summary.sqnr_spliced} spliced ones" if summary.sqnr_spliced else ""

@@ -78,6 +78,7 @@ def calibrate(
         job = open_job(runner, request, program, original.copy(), edits=False)
         earlier = [_held(original, path)] if update else []
         measured = _measure(job)
+        job.warnings += job.notes if job.samples and job.samples.passages else []
     statistics = statistics_file.merge([*earlier, measured])
     with replacing(path) as draft, draft.open("wb") as file:
         if _is_model(path):

@@ -41,7 +41,7 @@ class Jury:
         return True, judge.score(self.pipeline.run(changes | self._judged_with).model, label)
 
     def _inner_judge(self, changes: Settings) -> Judge | None:
-        if not self._judged_with:
+        if not self._judged_with or self._samples.passages:
             return None
         configuration = self._configuration
         # No technique may round the reference's weights, whoever has switched it on.

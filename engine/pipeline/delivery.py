@@ -11,20 +11,21 @@ from ..ir.names import short_name
 from ..language.contract import ALLOW_FLOAT, PRECISION
 from ..rewrite.catalogue import is_integer
 from ..rewrite.values import show
-from ..runtime.speed import Timing, time_both
 from ..tflite.bundle import SUFFIX
+from ..runtime.speed import Timing, time_both, time_decoding
+from ..tflite.reader import read
 from ..tflite.writer import write
 from .computation import computation_of
 from .configuration import Configuration
 from .departures import count_precisions, count_run_time_layers, departure, departures
-from .estimate import accuracy_of
+from .estimate import accuracy_of, without_caches
 from .footprint import footprint
 from .job import Job
 from .model_sources import PathLike
 from .replay import own_rules
 from .rewrite_check import RewriteReport, check_rewrites
 from .saving import check_output, replacing
-from .shortfalls import POOR_DB, if_larger, if_slower, is_for_xnnpack, poor_result
+from .shortfalls import POOR_DB, if_divergent, if_larger, if_slower, is_for_xnnpack, poor_result
 from .summary import Summary
 from .trials import Choice
 from .verifying import Verification, verify_result
@@ -65,9 +66,11 @@ def deliver(
         accuracy = accuracy_of(job, draft, choice, verified.executing, is_tuned=goal is not None)
         timing, size = _timing(job, draft, model, engines), draft.stat().st_size
         on_device = footprint(job.runner, configuration, draft, model, engines)
-    score = accuracy.score if accuracy else None
+    score = without_caches(job, accuracy.score) if accuracy else None
     least = POOR_DB if goal is None else min(goal, POOR_DB)
-    if score and score.sqnr < least and not findings.wrong:
+    if score and score.text:
+        job.warnings += if_divergent(job, score.text)
+    elif score and score.sqnr < least and not findings.wrong:
         job.warnings.append(poor_result(job, model, score))
     if isinstance(timing, Timing):
         job.warnings += if_slower(job, model, timing)
@@ -101,6 +104,8 @@ def deliver(
         checks=verified.checks,
         compared_on=verified.compared_on,
         sqnr_on=accuracy.engine if accuracy else None,
+        is_language_model=bool(job.decoder),
+        text=score.text if score else None,
     )
     return _with_timing(replace(summary, **on_device), timing)
 
@@ -146,7 +151,10 @@ def _timing(job: Job, path: Path, model: Model, engines: list[str]) -> Timing | 
     if "xnnpack" not in engines:
         return "it was not run on XNNPACK"
     try:
-        timing = time_both(job.runner, (job.path, job.model), (path, model), job.samples)
+        if job.decoder:
+            timing = time_decoding(job.runner, job.model, read(path.read_bytes()), job.decoder)
+        else:
+            timing = time_both(job.runner, (job.path, job.model), (path, model), job.samples)
     except ModelError:
         return "the original or the result failed on XNNPACK while being timed"
     return timing or ("the clock is too coarse" if job.samples else "it takes samples from --data")
@@ -162,6 +170,7 @@ def _with_timing(summary: Summary, timing: Timing | str) -> Summary:
         ms_after=timing.ms_after,
         declined=dict(Counter(timing.delegation.declined.values()).most_common()),
         partitions=timing.delegation.partitions,
+        **timing.token_rates(),
     )
 
 

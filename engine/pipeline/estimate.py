@@ -44,6 +44,8 @@ def accuracy_of(
 def estimate(job: Job, path: Path, model: Model, engine: str, known: Score | None) -> Estimate:
     """`known` is this model's score on the samples that were set aside, if trials took it."""
     assert job.samples
+    if job.samples.passages:
+        return Estimate(known or job.reference(job.samples).score(path, model, engine), engine)
     cost = bytes_per_sample(job.model, job.samples)
     affordable = _DEVICE_BYTES.get(engine, _SPLICED_BYTES) // cost
     if not known:
@@ -60,6 +62,13 @@ def estimate(job: Job, path: Path, model: Model, engine: str, known: Score | Non
             other = job.reference(novel).score(path, model, engine)
             return Estimate(_pooled(known, other), engine, len(novel))
     return Estimate(known, engine)
+
+
+def without_caches(job: Job, score: Score) -> Score:
+    """Of a language model that was given recorded calls, only the logits count."""
+    logits = job.decoder and job.decoder.logits
+    kept = tuple(each for each in score.by_output if each.name.rpartition("/")[2] == logits)
+    return replace(score, by_output=kept or score.by_output)
 
 
 def _pooled(real: Score, novel: Score) -> Score:

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..data.decoder import Decoder, find_decoder
+from ..data.interface import entries
 from ..data.passages import read_passages
 from ..data.samples import Samples, load_samples, samples_of
 from ..errors import RequestError
@@ -25,6 +27,7 @@ from ..runtime.runner import RunError, Runner
 from ..runtime.scoring import Reference
 from ..runtime.staging import save, working_copy
 from ..tflite.bundle import Bundle, Section, is_bundle
+from ..runtime.text_scoring import TextReference
 from ..tflite.reader import read
 from ..tflite.source import Origin, size_of
 from .configuration import Configuration, configure
@@ -66,9 +69,18 @@ class Job:
     def size(self) -> int:
         return size_of(self.source)
 
-    def reference(self, samples: Samples, stand_in: Model | None = None) -> Reference:
+    @cached_property
+    def decoder(self) -> Decoder | None:
+        """How to call the model, if it is a language model."""
+        return find_decoder(entries(self.model), self.configuration.settings)
+
+    def reference(
+        self, samples: Samples, stand_in: Model | None = None
+    ) -> Reference | TextReference:
         """The outputs of the original, or of a float model that stands in for it."""
         stand_in = stand_in or self.intended
+        if samples.passages:
+            return TextReference(self.runner, stand_in or self.model, samples)
         if not stand_in:
             try:
                 return self._reference(self.path, self.model, samples)

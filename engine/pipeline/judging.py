@@ -8,10 +8,11 @@ from ..ir.model import Model
 from ..runtime.runner import Runner
 from ..runtime.scoring import Reference, Score
 from ..runtime.staging import working_copy
+from ..runtime.text_scoring import TextReference
 
 
 class Judge:
-    def __init__(self, runner: Runner, reference: Reference, engine: str) -> None:
+    def __init__(self, runner: Runner, reference: Reference | TextReference, engine: str) -> None:
         self._runner, self._reference, self._engine = runner, reference, engine
         self._known: dict[bytes, Score | None] = {}
 
@@ -31,7 +32,9 @@ class Judge:
 
 
 def noise(score: Score | None) -> float:
-    """The outputs' mean error power, each as a share of its signal."""
+    """The outputs' mean error power, each as a share of its signal, or else KL, which is alike."""
+    if score and score.text:
+        return score.text.kl + 1e-30
     if not score or not score.by_output:
         return inf
     return sum(10 ** (-output.sqnr / 10) for output in score.by_output) / len(score.by_output)

@@ -19,7 +19,7 @@ from ..language.contract import (
     SPLIT_OUTPUTS,
 )
 from ..rewrite.catalogue import is_integer
-from ..runtime.scoring import Score
+from ..runtime.scoring import Score, TextScore
 from ..runtime.speed import Timing
 from ..runtime.staging import bytes_per_sample
 from .computation import FLOAT32, Mode, computation_of
@@ -27,6 +27,7 @@ from .job import Job
 from .wording import decibels, size, tally
 
 POOR_DB = 20  # The error is a tenth of the signal.
+_POOR_KL = 0.5  # In nats. Perplexity has then risen by about two thirds.
 _SLOWER, _TRIFLING_MS, _TRIFLING_BYTES = 0.9, 0.05, 1000
 # Blaming runs both models several times over, and reads every tensor.
 _NAMED, _MOST_BLAMED, _BLAMED_BYTES = 3, 4, 32 << 20
@@ -66,6 +67,15 @@ def if_larger(job: Job, after: int) -> Iterator[str]:
         yield (
             f"{verdict}. It has too few weights to pay for the scales and operators that were "
             f"added. Try --recipe {other}, or keep the input"
+        )
+
+
+def if_divergent(job: Job, score: TextScore) -> Iterator[str]:
+    if score.kl > _POOR_KL:
+        recipe = _GENTLER.get(str(job.configuration.recipe.recipe), "dynamic")
+        yield (
+            f"the result is poor: a KL of {score.kl:.3g}, and the original's likeliest token at "
+            f"{score.agreement:.0%} of positions. Try --recipe {recipe}"
         )
 
 

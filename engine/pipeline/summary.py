@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..runtime.npu import NpuEstimate
+from ..runtime.scoring import TextScore
 from .departures import Departure
 from .footprint import InterfaceTensor
 
@@ -62,3 +63,7 @@ class Summary:
     spending: Spending | None = None  # With `max_size`.
     generated: str | None = None  # How a bundle continues a fixed prompt in LiteRT-LM.
     ungenerated_because: str | None = None
+    is_language_model: bool = False
+    text: TextScore | None = None  # Of a language model that was given text.
+    tokens_per_second_before: float | None = None  # Of its decode, on one thread of XNNPACK.
+    tokens_per_second_after: float | None = None

@@ -1,16 +1,24 @@
 """Compare a quantized model with its original."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from math import nan
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from ..data.samples import ImageOptions, Samples, load_samples
+from ..data.decoder import Decoder
+from ..data.interface import entries
+from ..data.passages import read_passages
+from ..data.samples import ImageOptions, Samples, load_samples, samples_of
 from ..errors import ModelError
 from ..ir.model import Model
 from ..language.loader import BUILTIN
 from ..language.printer import quoted
 from ..pipeline.computation import Mode
+from ..pipeline.configuration import configure
 from ..pipeline.joins import joined_outputs
 from ..pipeline.layer_errors import Layer, compare_layers, culprits, worst_first
 from ..pipeline.model_sources import ModelSource, PathLike, as_file, paths_among, source_of
@@ -20,7 +28,9 @@ from ..rewrite.frame import Context
 from ..runtime.kernels import RuntimeKernels
 from ..runtime.runner import Progress, Runner
 from ..runtime.scoring import Reference
+from ..runtime.speed import time_decoding
 from ..runtime.staging import growth, on_either_engine
+from ..runtime.text_scoring import TextReference
 from ..tflite.reader import read
 from .comparison import Comparison
 
@@ -36,49 +46,72 @@ def compare(
     images: ImageOptions | None = None,
     html: PathLike | None = None,
     progress: Progress | None = None,
+    tokenizer: PathLike | bytes | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> Comparison:
     """Run both models on `data`, and score each output and each layer that can be paired.
 
-    `html` names a file for a self-contained report.
+    `html` names a file for a self-contained report. On text, layers are compared only for that.
+    `settings` say how text is fed.
     """
     sources, warnings = (source_of(original), source_of(quantized)), list[str]()
     if html is not None:
-        check_output(Path(html), paths_among(*sources, data))
+        check_output(Path(html), paths_among(*sources, data, tokenizer))
     with Runner(progress) as runner:
         runner.start()
         before, after = map(read, sources)
         first, second = (as_file(source, runner.scratch(".tflite")) for source in sources)
-        samples = load_samples(data, before, images, warnings.append, folder=runner.directory)
-        context = Context(load_program(BUILTIN), before, kernels=RuntimeKernels(runner))
-        joins = joined_outputs(context)
-        reference = Reference(runner, first, before, samples, timed=True, joins=joins)
+        program, interface = load_program(BUILTIN), entries(before)
+        chosen = configure(program, requested=settings).settings
+        reference: Reference | TextReference
+        if passages := read_passages(data, tokenizer, interface, chosen, warnings.append, False):
+            samples = samples_of(passages, interface, runner.directory)
+            reference = TextReference(runner, before, samples)
+        else:
+            samples = load_samples(data, before, images, warnings.append, folder=runner.directory)
+            joins = joined_outputs(Context(program, before, kernels=RuntimeKernels(runner)))
+            reference = Reference(runner, first, before, samples, timed=True, joins=joins)
         score = on_either_engine(lambda engine: reference.score(second, after, engine=engine))
         few = _layer_samples(before, samples)
+        layers: list[Layer] = []
         try:
-            layers = compare_layers(runner, before, after, few, histograms=html is not None)
+            if html is not None or not passages:
+                layers = compare_layers(runner, before, after, few, histograms=html is not None)
         except ModelError as error:
-            layers = []
             warnings.append(f"the layers were not compared: {error}")
         comparison = Comparison(
-            samples=len(samples),
+            samples=score.samples,
             sqnr=score.sqnr,
             outputs=list(score.by_output),
             bytes_before=first.stat().st_size,
             bytes_after=second.stat().st_size,
-            ms_before=reference.median_ms,
+            ms_before=reference.median_ms if isinstance(reference, Reference) else nan,
             ms_after=score.median_ms,
             layer_samples=len(few),
             layers=layers,
             worst=[layer.name for layer in worst_first(layers)],
             rule=_rule(layers),
             warnings=warnings,
+            text=score.text,
         )
+        if passages:
+            comparison = _with_decoding(comparison, runner, before, after, passages.decoder)
     if html is not None:
         from .report import render
 
         names = [each.name if isinstance(each, Path) else "(bytes)" for each in sources]
         with replacing(Path(html)) as draft:
             draft.write_text(render(comparison, *names), encoding="utf-8", errors="replace")
+    return comparison
+
+
+def _with_decoding(
+    comparison: Comparison, runner: Runner, before: Model, after: Model, decoder: Decoder
+) -> Comparison:
+    with suppress(ModelError):  # XNNPACK may refuse what the other kernels have run.
+        if timing := time_decoding(runner, before, after, decoder):
+            timed = replace(comparison, ms_before=timing.ms_before, ms_after=timing.ms_after)
+            return replace(timed, **timing.token_rates())
     return comparison
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..pipeline.layer_errors import Layer
-from ..runtime.scoring import OutputScore
+from ..runtime.scoring import OutputScore, TextScore
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,3 +22,6 @@ class Comparison:
     worst: list[str]  # The names of the layers that add error, worst first.
     rule: str | None  # A rule file that keeps the very worst of them float.
     warnings: list[str]
+    text: TextScore | None = None  # Of a language model that was given text.
+    tokens_per_second_before: float | None = None  # Of its decode, on one thread of XNNPACK.
+    tokens_per_second_after: float | None = None

@@ -30,10 +30,22 @@ class OutputScore:
 
 
 @dataclass(frozen=True)
+class TextScore:
+    """How a language model predicts the next token, beside the original."""
+
+    kl: float  # The mean divergence from the original's distribution, in nats.
+    agreement: float  # The share of positions with the same likeliest token.
+    perplexity_before: float
+    perplexity_after: float
+    positions: int  # How many those figures rest on.
+
+
+@dataclass(frozen=True)
 class Score:
     by_output: tuple[OutputScore, ...]
     median_ms: float
     samples: int = 0
+    text: TextScore | None = None
 
     @property
     def sqnr(self) -> float:

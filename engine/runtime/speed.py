@@ -1,16 +1,23 @@
 """Measures how fast a model runs, and asks XNNPACK what it declines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from ..data.interface import entries
+import numpy as np
+
+from ..data.decoder import Decoder
+from ..data.interface import EntryPoint, entries
 from ..data.samples import Samples
+from ..ir.edit import assemble
+from ..ir.graph import Tensor
 from ..ir.model import Model
+from ..numerics.format import Array
 from .calls import Delegation
 from .child.speed import ask_delegate, race
 from .made_up_inputs import made_up_inputs
 from .runner import Runner
-from .staging import execution, working_copy
+from .staging import call_for, execution, working_copy
 
 ModelFile = tuple[Path, Model]
 
@@ -22,10 +29,16 @@ class Timing:
     ms_before: float
     ms_after: float
     delegation: Delegation  # Of the result.
+    is_per_token: bool = False  # Whether the run is one step of a language model's decode.
 
     @property
     def speedup(self) -> float:
         return self.ms_before / self.ms_after
+
+    def token_rates(self) -> dict[str, Any]:
+        """The fields of a summary or a comparison."""
+        rates = {"before": 1e3 / self.ms_before, "after": 1e3 / self.ms_after}
+        return {f"tokens_per_second_{n}": rate for n, rate in rates.items() if self.is_per_token}
 
 
 def delegation(runner: Runner, model: Model) -> Delegation:
@@ -44,6 +57,40 @@ def time_both(
         feeds = {sample.entry: sample.steps[0] for sample in samples.take(1)}
     elif not (feeds := made_up_inputs(original[1], interface)):
         return None
+    return _race(runner, original, result, interface, feeds)
+
+
+def time_decoding(
+    runner: Runner, original: Model, result: Model, decoder: Decoder
+) -> Timing | None:
+    """One step of decode. The other signatures are left out, as each packs the weights again."""
+    place, interface = decoder.decode.entry, entries(original)
+    graphs = (call_for(interface[place], entries(m), place).graph for m in (original, result))
+    before, after = map(_alone, (original, result), graphs)
+    feeds = {0: [feed.value(np.zeros(1, int), 0) for feed in decoder.decode.feeds]}
+    with working_copy(runner, before) as first, working_copy(runner, after) as second:
+        timing = _race(runner, (first, before), (second, after), entries(before), feeds)
+    return timing and replace(timing, is_per_token=True)
+
+
+def _alone(model: Model, graph: int) -> Model:
+    """With this subgraph as the first, and nothing in the other public ones."""
+    graphs = list(model.graphs)
+    for index in model.public_graphs():
+        idle = Tensor("idle", "int32", (1,))
+        graphs[index] = assemble([idle], [], [idle])
+    graphs[0] = model.graphs[graph]
+    signature = next(each for each in model.signatures if each.graph == graph)
+    return replace(model, graphs=graphs, signatures=[replace(signature, graph=0)], metadata=[])
+
+
+def _race(
+    runner: Runner,
+    original: ModelFile,
+    result: ModelFile,
+    interface: list[EntryPoint],
+    feeds: dict[int, list[Array]],
+) -> Timing | None:
     jobs = [execution(*each, interface, "xnnpack", cores=1) for each in (original, result)]
     operators = len(result[1].graphs[0].operators)
     (before, after), delegated = runner.call("Timing", 1, race, jobs, feeds, operators)

@@ -8,19 +8,21 @@ from typing import Any
 import numpy as np
 
 from ..data.interface import entries
-from ..data.passages import Passages
 from ..data.samples import Samples
-from ..ir.graph import Graph, Tensor
+from ..ir.graph import Tensor
 from ..ir.model import Model
 from ..numerics.statistics import ChannelExtent, Probe
+from ..tflite.schema import called_graphs
 from .abridging import Abridgement
 from .child.reading import Script, Turn
+from .twins import layers
 
 Question = tuple[Tensor, Probe]
 Measure = Callable[[Model, Samples, Mapping[Tensor, Iterable[Probe]]], dict[Question, Any]]
 
-# For each token, the steps may touch this share of what a whole one would, or else these bytes.
-_STEP_SHARE, _STEP_BYTES = 1 / 12, 32 << 20
+# What takes nearly whole steps of decode is seen in one of this many passages, at one of this many
+# positions. Other signatures of prefill likewise get a part of the text.
+_THINNING = 4
 
 
 def measure_on_text(
@@ -30,19 +32,51 @@ def measure_on_text(
     assert samples.passages
     if not samples.passages.fitted:
         return {}
-    short = Abridgement(model, samples.passages)
     questions = [(tensor, probe) for tensor in wanted for probe in wanted[tensor]]
+    short = Abridgement(model, samples.passages)
+    costly = _costly(short, {short.copies[tensor] for tensor in wanted})
+    usual = [each for each in questions if short.copies[each[0]] not in costly]
+    thinned = [each for each in questions if short.copies[each[0]] in costly]
+    found = _one_pass(measure, short, samples, usual, 1) if usual else {}
+    if thinned:
+        short = Abridgement(model, samples.passages)
+        found |= _one_pass(measure, short, samples, thinned, _THINNING)
+    return found
+
+
+def _costly(short: Abridgement, asked: set[Tensor]) -> set[Tensor]:
+    """Decode's own tensors but for its layers' operands, if any lies before prefill's end."""
+    assert short.decode
+    graph = short.graph(short.decode)
+    early = short.twins.keys() & graph.tensors.keys()
+    for node in reversed(graph.nodes):
+        if not early.isdisjoint(node.outputs):
+            early.update(filter(None, node.inputs))
+    if not any(tensor.producer and tensor not in short.twins for tensor in asked & early):
+        return set()
+    operands = {tensor for layer in layers(graph).values() for tensor in layer.inputs} - early
+    called = (short.model.graphs[n] for node in graph.nodes for n in called_graphs(node))
+    own = {tensor for each in (graph, *called) for tensor in each.tensors}
+    return {tensor for tensor in own if tensor not in short.twins and tensor not in operands}
+
+
+def _one_pass(
+    measure: Measure, short: Abridgement, samples: Samples, questions: list[Question], stride: int
+) -> dict[Question, Any]:
+    assert samples.passages
     asked = {(t, probe): _redirected(short, short.copies[t], probe) for t, probe in questions}
     probes = defaultdict[Tensor, dict[Probe, None]](dict)
     for tensor, probe in asked.values():
         probes[tensor][probe] = None
-    allowance = max(_STEP_SHARE * _bytes(short.graph(samples.passages.decoder.decode)), _STEP_BYTES)
     short.keep(probes)
-    stride = 1 + int(_bytes(short.graph(samples.passages.decoder.decode)) / allowance)
-    script = _script(short, samples.passages, stride)
-    found = measure(
-        short.model, replace(samples, interface=entries(short.model), spool=script), probes
-    )
+    passages = samples.passages.fitted[::stride]
+    readings = [short.turns(ids, range(0, len(ids), stride)) for ids in passages]
+    for stage in short.others:
+        ids = np.concatenate(passages)
+        calls = np.resize(ids, (max(len(ids) // stage.length // _THINNING, 1), stage.length))
+        readings += [[Turn(stage, call, 0)] for call in calls]
+    scripted = replace(samples, interface=entries(short.model), spool=Script.of(readings))
+    found = measure(short.model, scripted, probes)
     return {question: found[own] for question, own in asked.items() if own in found}
 
 
@@ -54,19 +88,3 @@ def _redirected(short: Abridgement, tensor: Tensor, probe: Probe) -> Question:
         is_last = probe.axis == len(tensor.shape) - 1
         return (twin, ChannelExtent(len(twin.shape) - 1)) if is_last else (tensor, probe)
     return twin, probe
-
-
-def _script(short: Abridgement, passages: Passages, stride: int) -> Script:
-    readings = [
-        short.turns(passage, range(number % min(stride, len(passage)), len(passage), stride))
-        for number, passage in enumerate(passages.fitted)
-    ]
-    ids = np.concatenate(passages.fitted)
-    for stage in short.others:
-        calls = np.resize(ids, (max(len(ids) // stage.length // 4, 1), stage.length))
-        readings += [[Turn(stage, call, 0)] for call in calls]
-    return Script.of(readings)
-
-
-def _bytes(graph: Graph) -> int:
-    return 4 * sum(tensor.size for tensor in graph.tensors)

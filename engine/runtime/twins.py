@@ -11,7 +11,7 @@ def twins(graph: Graph, length: int, other: Graph, other_length: int) -> dict[Te
 
     Layers with the same weights have like results, and so have the like operators before them.
     """
-    ours, theirs = _layers(graph), _layers(other)
+    ours, theirs = layers(graph), layers(other)
     waiting = [(op.outputs[0], theirs[key].outputs[0]) for key, op in ours.items() if key in theirs]
     found: dict[Tensor, Tensor] = {}
     while waiting:
@@ -38,15 +38,15 @@ def _width(tensor: Tensor, length: int) -> int | None:
     return width if [n for n in outer if n != 1] == [length] * (length != 1) else None
 
 
-def _layers(graph: Graph) -> dict[Hashable, Operator]:
+def layers(graph: Graph) -> dict[Hashable, Operator]:
     """By their weights, and by how many earlier ones have the same."""
-    layers: dict[Hashable, Operator] = {}
+    found: dict[Hashable, Operator] = {}
     seen: Counter[Hashable] = Counter()
     for operator in graph.operators:
         matrices = [t.data for t in operator.inputs if t and t.data and len(t.shape) == 2]
         if matrices and operator.outputs:
             weights = matrices[0]  # Two rows tell it from others, and cost little to compute.
             key = operator.kind, weights.shape, weights.rows(0, 2).tobytes()
-            layers[key, seen[key]] = operator
+            found[key, seen[key]] = operator
             seen[key] += 1
-    return layers
+    return found
