@@ -11,8 +11,8 @@ from ..ir.names import short_name
 from ..language.contract import ALLOW_FLOAT, PRECISION
 from ..rewrite.catalogue import is_integer
 from ..rewrite.values import show
-from ..tflite.bundle import SUFFIX
 from ..runtime.speed import Timing, time_both, time_decoding
+from ..tflite.bundle import SUFFIX
 from ..tflite.reader import read
 from ..tflite.writer import write
 from .computation import computation_of

@@ -26,8 +26,8 @@ from ..runtime.kernels import RuntimeKernels
 from ..runtime.runner import RunError, Runner
 from ..runtime.scoring import Reference
 from ..runtime.staging import save, working_copy
-from ..tflite.bundle import Bundle, Section, is_bundle
 from ..runtime.text_scoring import TextReference
+from ..tflite.bundle import Bundle, Section, is_bundle
 from ..tflite.reader import read
 from ..tflite.source import Origin, size_of
 from .configuration import Configuration, configure

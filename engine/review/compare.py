@@ -21,7 +21,14 @@ from ..pipeline.computation import Mode
 from ..pipeline.configuration import configure
 from ..pipeline.joins import joined_outputs
 from ..pipeline.layer_errors import Layer, compare_layers, culprits, worst_first
-from ..pipeline.model_sources import ModelSource, PathLike, as_file, paths_among, source_of
+from ..pipeline.model_sources import (
+    ModelSource,
+    PathLike,
+    as_file,
+    paths_among,
+    source_of,
+    tokenizer_for,
+)
 from ..pipeline.saving import check_output, replacing
 from ..rewrite.checking.loading import load_program
 from ..rewrite.frame import Context
@@ -63,6 +70,7 @@ def compare(
         first, second = (as_file(source, runner.scratch(".tflite")) for source in sources)
         program, interface = load_program(BUILTIN), entries(before)
         chosen = configure(program, requested=settings).settings
+        tokenizer = tokenizer_for(data, sources[0], tokenizer)
         reference: Reference | TextReference
         if passages := read_passages(data, tokenizer, interface, chosen, warnings.append, False):
             samples = samples_of(passages, interface, runner.directory)
