@@ -11,7 +11,8 @@ The exit status is 3 if the peer is not installed.
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -90,8 +91,10 @@ def with_aeq(work: Work) -> bytes:
     static = {"int8": recipe.static_wi8_ai8, "int16x8": recipe.static_wi8_ai16}
     name, _, algorithm = work.mode.partition(":")
     chosen = static.get(name) or getattr(recipe, name)
-    options = {"algorithm_key": recipe.AlgorithmName[algorithm]} if algorithm else {}
-    quantizer, ranges = Quantizer(str(work.model), chosen(**options)), None
+    steps = chosen(algorithm_key=recipe.AlgorithmName[algorithm]) if algorithm else chosen()
+    if algorithm == "GPTQ":  # It knows dense layers alone, and would leave a table in float.
+        steps = chosen() + [step | {"operation": "FULLY_CONNECTED"} for step in steps]
+    quantizer, ranges = Quantizer(str(work.model), steps), None
     if quantizer.need_calibration and work.tokens is not None:
         ranges = quantizer.calibrate(_calls(work.model, work.tokens))
     elif quantizer.need_calibration:
@@ -101,16 +104,27 @@ def with_aeq(work: Work) -> bytes:
     return quantizer.quantize(ranges).quantized_model
 
 
-def _calls(model: Path, tokens: np.ndarray) -> dict[str, Iterator[dict[str, np.ndarray]]]:
+@dataclass
+class _Calls:
+    """Made afresh for each of the peer's passes, as all their caches would not fit in memory."""
+
+    make: Callable[[], Iterator[dict[str, np.ndarray]]]
+
+    def __iter__(self) -> Iterator[dict[str, np.ndarray]]:
+        return self.make()
+
+
+def _calls(model: Path, tokens: np.ndarray) -> dict[str, _Calls]:
     """The whole text for prefill, and its start for decode, which alone has the output layer."""
     from decoding import DECODE, Decoder
 
     decoder = Decoder(model)
     passages = decoder.passages(tokens)
     windows = passages.reshape(-1, decoder.length)
+    decoded, prefill = passages[:DECODED_PASSAGES], decoder.prefill
     return {
-        decoder.prefill: (decoder.feed(decoder.prefill, each, 0, {}) for each in windows),
-        DECODE: (feed for each in passages[:DECODED_PASSAGES] for feed, _ in decoder.steps(each)),
+        prefill: _Calls(lambda: (decoder.feed(prefill, each, 0, {}) for each in windows)),
+        DECODE: _Calls(lambda: (feed for each in decoded for feed, _ in decoder.steps(each))),
     }
 
 
