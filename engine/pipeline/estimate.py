@@ -45,7 +45,9 @@ def estimate(job: Job, path: Path, model: Model, engine: str, known: Score | Non
     """`known` is this model's score on the samples that were set aside, if trials took it."""
     assert job.samples
     if job.samples.passages:
-        return Estimate(known or job.reference(job.samples).score(path, model, engine), engine)
+        if not known or known.samples < len(job.samples.passages.scored):
+            known = job.reference(job.samples).score(path, model, engine)
+        return Estimate(known, engine)
     cost = bytes_per_sample(job.model, job.samples)
     affordable = _DEVICE_BYTES.get(engine, _SPLICED_BYTES) // cost
     if not known:

@@ -22,6 +22,7 @@ from .summary import Spending
 
 # More samples would hardly change a verdict. A large model gets fewer, as each costs more.
 _MOST_JUDGED, _LEAST_JUDGED, _JUDGED_BYTES = 64, 12, 2 << 30
+_JUDGED_PASSAGE_BYTES = 4 << 30
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Search:
             return Choice({}, self.pipeline.run())
         assert self._held_out
         count = min(max(_JUDGED_BYTES // self._job.size, _LEAST_JUDGED), _MOST_JUDGED)
+        if self._held_out.passages:  # Each takes a hundred runs, so all candidates share a budget.
+            count = max(_JUDGED_PASSAGE_BYTES // self._job.size // (1 + len(self._trials)), 1)
         jury = Jury(self._job, self.pipeline, self._held_out.take(count))
         usual = self._configuration.settings
         best = Candidate(jury, {}, "Scoring")
