@@ -24,7 +24,7 @@ class Role(Enum):
     ROW = None  # One position of an output of prefill, which a shortened decode starts from.
 
 
-class Feed(NamedTuple):
+class StageInput(NamedTuple):
     name: str
     role: Role
     shape: Shape
@@ -51,10 +51,10 @@ class Stage(NamedTuple):
 
     entry: int  # Its place in the interface.
     length: int  # How many tokens a call reads.
-    feeds: list[Feed]
+    feeds: list[StageInput]
 
 
-class Decoder(NamedTuple):
+class LanguageModel(NamedTuple):
     prefills: list[Stage]  # The shortest first.
     decode: Stage
     logits: str
@@ -62,14 +62,16 @@ class Decoder(NamedTuple):
     context: int | None  # How many places the cache has, if a mask shows it.
 
 
-def find_decoder(interface: Sequence[EntryPoint], settings: Mapping[str, Any]) -> Decoder | None:
+def find_decoder(
+    interface: Sequence[EntryPoint], settings: Mapping[str, Any]
+) -> LanguageModel | None:
     try:
         return as_decoder(interface, settings)
     except DataError:
         return None
 
 
-def as_decoder(interface: Sequence[EntryPoint], settings: Mapping[str, Any]) -> Decoder:
+def as_decoder(interface: Sequence[EntryPoint], settings: Mapping[str, Any]) -> LanguageModel:
     """Raises `DataError` with the reason why text cannot be fed to this model."""
 
     def stages(setting: str) -> list[Stage]:
@@ -88,7 +90,7 @@ def as_decoder(interface: Sequence[EntryPoint], settings: Mapping[str, Any]) -> 
     if not logits:
         raise _unfit("it has no output with a name from", contract.LOGITS_OUTPUTS)
     context = min((feed.shape[-1] for feed in decode.feeds if feed.role is Role.MASK), default=None)
-    return Decoder(prefills, decode, logits[0].name, logits[0].tensor.size, context)
+    return LanguageModel(prefills, decode, logits[0].name, logits[0].tensor.size, context)
 
 
 def _stage(place: int, entry: EntryPoint, settings: Mapping[str, Any]) -> Stage:
@@ -105,7 +107,7 @@ def _stage(place: int, entry: EntryPoint, settings: Mapping[str, Any]) -> Stage:
         if slot.is_unsized:
             raise DataError(f"text cannot be fed to input {slot}; fix its size with --input-shape")
         dtype = "float32" if slot.is_real else slot.tensor.dtype
-        feeds.append(Feed(slot.name, role, slot.tensor.shape, dtype))
+        feeds.append(StageInput(slot.name, role, slot.tensor.shape, dtype))
     return Stage(place, lengths[0], feeds)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import DataError
 from ..language.contract import CALIBRATION_TOKENS, PASSAGE_TOKENS, SCORED_TOKENS
 from ..numerics.format import Array
-from .decoder import Decoder, Stage, as_decoder, find_decoder
+from .decoder import LanguageModel, Stage, as_decoder, find_decoder
 from .interface import EntryPoint
 from .spool import Sample
 from .text import TokenizerSource, Tokens, text_files, token_ids, tokenize
@@ -19,7 +19,7 @@ from .text import TokenizerSource, Tokens, text_files, token_ids, tokenize
 class Passages:
     """Each is as long as a whole number of calls of `prefill`."""
 
-    decoder: Decoder
+    decoder: LanguageModel
     prefill: Stage
     fitted: Sequence[Array]
     scored: Sequence[Array]
@@ -75,7 +75,7 @@ def read_passages(
     return Passages(decoder, prefill, fitted, scored)
 
 
-def _check_ids(ids: Array, decoder: Decoder) -> None:
+def _check_ids(ids: Array, decoder: LanguageModel) -> None:
     if (strays := ids[(ids < 0) | (ids >= decoder.vocabulary)]).size:
         raise DataError(
             f"the data has the token id {strays[0]}, but the model knows {decoder.vocabulary:,} "

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..data.decoder import Decoder, find_decoder
+from ..data.decoder import LanguageModel, find_decoder
 from ..data.interface import entries
 from ..data.passages import read_passages
 from ..data.samples import Samples, load_samples, samples_of
@@ -70,7 +70,7 @@ class Job:
         return size_of(self.source)
 
     @cached_property
-    def decoder(self) -> Decoder | None:
+    def decoder(self) -> LanguageModel | None:
         """How to call the model, if it is a language model."""
         return find_decoder(entries(self.model), self.configuration.settings)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from ..data.decoder import Decoder
+from ..data.decoder import LanguageModel
 from ..data.interface import entries
 from ..data.passages import read_passages
 from ..data.samples import ImageOptions, Samples, load_samples, samples_of
@@ -114,7 +114,7 @@ def compare(
 
 
 def _with_decoding(
-    comparison: Comparison, runner: Runner, before: Model, after: Model, decoder: Decoder
+    comparison: Comparison, runner: Runner, before: Model, after: Model, decoder: LanguageModel
 ) -> Comparison:
     with suppress(ModelError):  # XNNPACK may refuse what the other kernels have run.
         if timing := time_decoding(runner, before, after, decoder):

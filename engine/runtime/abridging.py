@@ -8,7 +8,7 @@ and starts it from the rows that prefill has computed.
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from ..data.decoder import Feed, Role, Stage
+from ..data.decoder import Role, Stage, StageInput
 from ..data.interface import entries
 from ..data.passages import Passages
 from ..ir.edit import Editor, assemble
@@ -89,7 +89,7 @@ class Abridgement:
         for tensor in (t for operator in operators for t in operator.inputs):
             if tensor and tensor in self.twins and tensor not in computed and tensor not in feeds:
                 name = self._give_out(self.twins[tensor])
-                feeds[tensor] = Feed(name, Role.ROW, tensor.shape, tensor.dtype)
+                feeds[tensor] = StageInput(name, Role.ROW, tensor.shape, tensor.dtype)
         read = {tensor for operator in operators for tensor in operator.inputs}
         ends = [t for op in operators for t in op.outputs if t not in read] or [next(iter(feeds))]
         # Its caches are not given back, since prefill's reach further.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.decoder import Decoder
+from ..data.decoder import LanguageModel
 from ..data.interface import EntryPoint, entries
 from ..data.samples import Samples
 from ..ir.edit import assemble
@@ -61,7 +61,7 @@ def time_both(
 
 
 def time_decoding(
-    runner: Runner, original: Model, result: Model, decoder: Decoder
+    runner: Runner, original: Model, result: Model, decoder: LanguageModel
 ) -> Timing | None:
     """One step of decode. The other signatures are left out, as each packs the weights again."""
     place, interface = decoder.decode.entry, entries(original)

@@ -10,7 +10,7 @@ from ai_edge_litert.interpreter import Interpreter
 import qrewrite
 from qrewrite.cli.comparisons import describe as describe_comparison
 from qrewrite.cli.summaries import describe
-from qrewrite.data.decoder import Feed, Role
+from qrewrite.data.decoder import Role, StageInput
 from qrewrite.data.samples import load_samples
 from qrewrite.data.text import text_files, tokenize
 from qrewrite.errors import DataError
@@ -153,7 +153,10 @@ def test_the_start_token_opens_each_passage(tmp_path, tokenizer):
 
 
 def test_a_boolean_mask_and_a_span_follow_the_positions():
-    mask, span = Feed("", Role.MASK, (1, 2, 4), "bool"), Feed("", Role.SPAN, (1, 4), "int32")
+    mask, span = (
+        StageInput("", Role.MASK, (1, 2, 4), "bool"),
+        StageInput("", Role.SPAN, (1, 4), "int32"),
+    )
     assert mask.value(IDS[0, :2], 1).tolist() == [[[1, 1, 0, 0], [1, 1, 1, 0]]]
     assert span.value(IDS[0, :2], 1).tolist() == [[1, 3, 3, 0]]
 

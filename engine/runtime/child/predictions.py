@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...data.decoder import Decoder
+from ...data.decoder import LanguageModel
 from ...numerics.format import Array
 from ...numerics.stored import to_real
 from ..calls import Execution
@@ -37,7 +37,7 @@ class Predictions:
 
 
 def record_logits(
-    tick: Tick, execution: Execution, script: Script, decoder: Decoder, path: Path
+    tick: Tick, execution: Execution, script: Script, decoder: LanguageModel, path: Path
 ) -> None:
     with path.open("wb") as file:
         for logits in _logits(tick, execution, script, decoder):
@@ -45,7 +45,12 @@ def record_logits(
 
 
 def score_logits(
-    tick: Tick, execution: Execution, script: Script, decoder: Decoder, path: Path, truth: list[int]
+    tick: Tick,
+    execution: Execution,
+    script: Script,
+    decoder: LanguageModel,
+    path: Path,
+    truth: list[int],
 ) -> Predictions:
     """Against what `record_logits` saved. `truth` has the token that followed each step."""
     predictions = Predictions()
@@ -55,7 +60,9 @@ def score_logits(
     return predictions
 
 
-def _logits(tick: Tick, execution: Execution, script: Script, decoder: Decoder) -> Iterator[Array]:
+def _logits(
+    tick: Tick, execution: Execution, script: Script, decoder: LanguageModel
+) -> Iterator[Array]:
     for run in sweep(tick, execution, script):
         if run.entry == decoder.decode.entry:
             stored = run.session.output(run.call, port := run.call.outputs[0])
