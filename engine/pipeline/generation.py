@@ -35,6 +35,7 @@ def try_generating(runner: Runner, original: Bundle, result: Path, summary: Summ
 
 def _continuation(runner: Runner, bundle: Path) -> str:
     (cache := runner.scratch()).mkdir()
+    runner.restart()
     return runner.call("Generating", 1, generate, bundle, PROMPT, _TOKENS, runner.threads, cache)
 
 

@@ -92,6 +92,11 @@ class Runner:
         """Have the child load its libraries now, without waiting for it."""
         self._running_child()
 
+    def restart(self) -> None:
+        """Start a new child, without the memory that earlier tasks have left in this one."""
+        self._stop()
+        self.start()
+
     @contextmanager
     def waiting(self, seconds: float) -> Iterator[None]:
         """Give up on a silent child sooner than usual."""
