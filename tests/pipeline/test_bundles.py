@@ -76,7 +76,7 @@ def test_text_takes_the_bundles_tokenizer_and_a_limit_counts_the_whole_file(
     (text := tmp_path / "text.txt").write_text(decoder.text(20))
     limit = applied[0].stat().st_size + 20_000
     how = {"recipe": "int4", "data": text, "max_size": limit, "verify": False}
-    summary = qrewrite.apply("builtin", bundle, tmp_path, **how)
+    summary = qrewrite.apply("builtin", bundle, tmp_path, settings={"rotate": False}, **how)
     assert summary.spending.int8 and summary.spending.int4
     assert summary.path.stat().st_size <= limit
     assert models_in(summary.path) != models_in(applied[0])
