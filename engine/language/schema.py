@@ -128,7 +128,7 @@ class Entry(Spec):
     ports: dict[Word, Annotated[Bindings, short_for(ANY_PRECISION, Bindings)]] = Field(
         {}, description="A role for each port that is quantized, or one per precision."
     )
-    precisions: Words | None = Field(None, description="By default, all with integer activations.")
+    precisions: Words | None = Field(None, description="By default, the integer ones not `listed`.")
     quantizable: bool = Field(True, description="False keeps it float, and needs a `reason`.")
     reason: Word | None = Field(None, description="Why it lacks a precision.")
     check: list[Check] = Field([], description="Limits of its kernels; `f_x` is the format of x.")
