@@ -51,7 +51,7 @@ class Search:
             adopt_intended(job)
         self.measurer: Measurer | None = None
         self._held_out: Samples | None = None
-        self._trials = list(_trials(job.configuration))
+        self._trials = _affordable(job, list(_trials(job.configuration)))
         values = [item for _, changes in self._trials for item in changes.items()]
         self.tried = dict.fromkeys(name for name, _ in values)
         foresight = None
@@ -73,8 +73,8 @@ class Search:
             return Choice({}, self.pipeline.run())
         assert self._held_out
         count = min(max(_JUDGED_BYTES // self._job.size, _LEAST_JUDGED), _MOST_JUDGED)
-        if self._held_out.passages:  # Each takes a hundred runs, so all candidates share a budget.
-            count = max(_JUDGED_PASSAGE_BYTES // self._job.size // (1 + len(self._trials)), 1)
+        if self._held_out.passages:
+            count = max(_passages_each(self._job, len(self._trials)), 1)
         jury = Jury(self._job, self.pipeline, self._held_out.take(count))
         usual = self._configuration.settings
         best = Candidate(jury, {}, "Scoring")
@@ -109,6 +109,23 @@ class Search:
         is_alike = rival.changes.get(PRECISION) == best.changes.get(PRECISION)
         new, old = (each.score if is_alike else each.output_score for each in (rival, best))
         return new is not old and merit(new) > merit(old) + trial.gain and hold(trial.keep_if)
+
+
+def _passages_each(job: Job, trials: int) -> int:
+    """A passage takes a hundred runs, so all candidates share one budget."""
+    return _JUDGED_PASSAGE_BYTES // job.size // (1 + trials)
+
+
+def _affordable(job: Job, trials: list[tuple[Trial, Settings]]) -> list[tuple[Trial, Settings]]:
+    """A large language model is spared a long search."""
+    scored = sum(trial.scored for trial, _ in trials)
+    if scored < 2 or not (job.samples and job.samples.passages) or _passages_each(job, scored):
+        return trials
+    job.notes.append(
+        "The recipe's trials were left out, as each takes minutes for a language model of this "
+        "size. Switch techniques on with --set, or use --recipe dynamic."
+    )
+    return [(trial, changes) for trial, changes in trials if not trial.scored]
 
 
 def _trials(configuration: Configuration) -> Iterator[tuple[Trial, Settings]]:

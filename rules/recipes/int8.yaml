@@ -17,7 +17,7 @@ recipes:
       widen_outputs: true
       keep_mix: true
       headroom: 2
-      calibration_tokens: 1024  # The trials take many passes, and each watches every tensor.
+      calibration_tokens: 1024  # Each pass watches every tensor.
     judged_with: &judging {judging: true, output_type: none}
     trials:
       # A large model that is about as fast without fixed scales is spared the search for good ones.
