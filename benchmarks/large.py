@@ -65,10 +65,9 @@ def wide_rows(folder: Path) -> Iterator[list[object]]:
     with model.open("wb") as file:
         write(chain(WIDE), file)
     np.save(data, np.random.default_rng(0).standard_normal((SAMPLES, WIDE[0]), np.float32))
-    for samples, flags in (0, []), (SAMPLES, ["--data", str(data)]):
-        command = ours(model, folder / "out.tflite", "--recipe", "int4", *flags)
-        seconds, peak = cost(command).cpu_seconds, peak_bytes(command) // MIB
-        yield [f"{model.stat().st_size / 1e6:.1f}", max(WIDE), samples, f"{seconds:.1f}", peak]
+    command = ours(model, folder / "out.tflite", "--recipe", "int4", "--data", data)
+    seconds, peak = cost(command).cpu_seconds, peak_bytes(command) // MIB
+    yield [f"{model.stat().st_size / 1e6:.1f}", max(WIDE), SAMPLES, f"{seconds:.1f}", peak]
 
 
 if __name__ == "__main__":
