@@ -8,7 +8,7 @@ from pathlib import Path
 
 def release(path: Path) -> None:
     """Pages that are read again come back. Only Linux says where a file is mapped."""
-    if sys.platform != "linux":
+    if sys.platform != "linux" or not hasattr(mmap, "MADV_DONTNEED"):
         return
     madvise, name = ctypes.CDLL(None).madvise, bytes(path.resolve())
     for line in Path("/proc/self/maps").read_bytes().splitlines():
