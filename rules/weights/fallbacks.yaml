@@ -3,10 +3,10 @@
 version: 2
 
 functions:
-  with_bits(p, count):
-    - {when: count == 16, value: w16}
-    - {when: p.dequantized, value: w2 if count == 2 else w4 if count == 4 else w8}
-    - value: afw2 if count == 2 else afw4 if count == 4 else afw8
+  with_bits(p, bits):
+    - {when: bits == 16, value: w16}
+    - {when: p.dequantized, value: w2 if bits == 2 else w4 if bits == 4 else w8}
+    - value: afw2 if bits == 2 else afw4 if bits == 4 else afw8
   obstacle_to_two_bits():
     - {when: precision.dequantized, value: obstacle_to_int2()}
     - value: root.int2_obstacle if supports(root, afw2) else "it has no int2 kernel"
