@@ -16,6 +16,7 @@ from ..rewrite.applying.driver import Driver, Observer
 from ..rewrite.applying.naming import settle_names
 from ..rewrite.applying.releases import stamp_runtime_version
 from ..rewrite.catalogue import is_integer
+from ..rewrite.compiling.program import ProgramContext
 from .configuration import Configuration, Settings
 from .measuring import Measurer, Requests, activations, adopt_ranges, missing
 
@@ -85,10 +86,15 @@ class Pipeline:
         """Later runs start from this, whatever their settings."""
         self._checkpoints = [replace(outcome, depends_on={})]
 
-    def _advance(self, outcome: Outcome, phase: Phase, settings: Settings) -> None:
-        context = self._configuration.context(outcome.model, settings)
+    def context(self, model: Model, settings: Settings) -> ProgramContext:
+        """For rules that may ask what data there is."""
+        context = self._configuration.context(model, settings)
         if self._measurer:
             context.has_samples, context.feeds_back = True, self._measurer.reads_text
+        return context
+
+    def _advance(self, outcome: Outcome, phase: Phase, settings: Settings) -> None:
+        context = self.context(outcome.model, settings)
         driver = Driver(context, phase, self._observer, self._strict)
         self._measure(outcome.model, phase, settings, driver)
         driver.run()
@@ -128,7 +134,7 @@ class Pipeline:
         return bool(self._configuration.recipe.needs_ranges and is_wanted)
 
     def _ahead(self, model: Model, phases: tuple[Phase, ...], settings: Settings) -> Requests:
-        context = self._configuration.context(model, settings | (self._foresight or {}))
+        context = self.context(model, settings | (self._foresight or {}))
         return [request for phase in phases for request in Driver(context, phase).plan()]
 
     def _finish(self, model: Model, settings: Settings) -> None:

@@ -87,7 +87,7 @@ class Search:
 
     def _wins(self, trial: Trial, rival: Candidate, best: Candidate) -> bool:
         program, settings = self._configuration.program, self._configuration.settings | best.changes
-        frame = Frame(self._configuration.context(self._job.model, settings))
+        frame = Frame(self.pipeline.context(self._job.model, settings))
         figures: Scope = {
             "sqnr": lambda _: best.sqnr,
             "megabytes": lambda _: self._job.size / 1e6,

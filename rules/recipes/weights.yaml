@@ -8,7 +8,9 @@ recipes:
        round_filters: true, rotate: true}
     judged_with: &judging {judging: true, output_type: none}
     trials: &trials
-      - {set: {round_weights: 0.01, correct_bias: true}}
+      # Both techniques spare shared weights, and prefill and decode share nearly all of theirs.
+      - {set: {equalize: false}, when: feeds_caches_back(), scored: false}
+      - {set: {round_weights: 0.01, correct_bias: true}, when: not feeds_caches_back()}
 
   - recipe: int4
     about: int4 weights in blocks, fitted to the data if there is any; otherwise as dynamic
