@@ -52,7 +52,7 @@ settings:
   calibration_tokens:
     type: integer
     least: 1
-    default: 4096
+    default: 8192
     scope: run
     about: How much of a text is used to calibrate a language model.
   scored_tokens:

@@ -15,7 +15,9 @@ rules:
     observe: {m: "moments(x, root.rows)"}
     let:
       # With fewer input rows than columns the moments are noisy, so they count for less.
-      damping: 0.05 * max(1, m.mean.size / m.count)
+      # A rotation shares the loud channels' variance among all, so a smaller part of it will do.
+      scarcity: m.mean.size / m.count
+      damping: 0.05 * max(1, scarcity) if w.basis == none else max(0.01, scarcity / 4)
       variances: diagonal(m.second)
       importance: variances / max(mean(variances), 1e-30) + damping
       clipping: stretches() if block() == none else [0.82, 0.86, 0.9, 0.94, 0.97, 1, 1.05, 1.1]
