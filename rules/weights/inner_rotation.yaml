@@ -121,6 +121,7 @@ rules:
         min_sqnr: 12
       - {<<: *wide, settings: {block_size: none}, fires: false}
       - {<<: *wide, name: int8, recipe: dynamic, fires: false}
+      - {<<: *attention, name: narrow, fires: false}
 
   # No layer can rotate what an activation gives, so a small product does it as the model runs.
   - rule: rotate_hidden_blocks

@@ -81,10 +81,13 @@ functions:
   after_reading(op, reading):
     "[*[unrotating(op.w, gains) for reader, gains in reading if reader == op], op.w][0]"
   # A tied output layer must keep the table's weights, so a square layer before it has the gains.
+  # Their mean goes round it, as it would make a diagonal that dwarfs the other weights.
   regained(x, gains):
     - {when: gains == none, value: x}
-    - let: {square: "rotated(unrotating(identity(gains.size), gains), 0, gains.size)"}
-      value: FULLY_CONNECTED(x, square, keep_num_dims=true) like x
+    - let:
+        square: rotated(unrotating(identity(gains.size), gains - mean(gains)), 0, gains.size)
+        uneven: FULLY_CONNECTED(x, square, keep_num_dims=true) like x
+      value: ADD(uneven, MUL(x, mean(gains)))
 
   centred_rows(table): marked(shifted(table, -mean_row(table)), basis="centred")
 
@@ -107,7 +110,7 @@ rules:
       tied: "[[op, gains] for op, gains in reading if op.w in tables]"
       heads: "[op for op, _ in tied]"
       inputs: "[regained(op.x, gains) for op, gains in tied]"
-      squares: "[x.op for x, op in zip(inputs, heads) if x != op.x]"
+      squares: "[x.op.a.op for x, op in zip(inputs, heads) if x != op.x]"
       writers: "[t.op for t in stream if t.op.layer]"
       readers: "[op for op, _ in reading if not op in heads]"
       table: marked(rotated(w, 1, width), basis="rotated")
