@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
 
+from qrewrite.ir.constant import literal
 from qrewrite.ir.edit import Editor
 from qrewrite.ir.graph import OUTPUT, Operator
 from qrewrite.language.phases import Phase
@@ -117,3 +118,14 @@ def test_a_stream_that_one_signature_shows_is_left_with_a_note(prose):
     [note] = outcome.warnings
     assert "the residual stream was not rotated, as OUTPUT" in note
     assert not any(rule.startswith(("rotate", "centre")) for rule in outcome.fired)
+
+
+def test_nearly_even_gains_survive_the_square_layer(prose):
+    model = decoder(layers=1, width=256)
+    gains = model.graphs[1].operators[-2].inputs[1]
+    gains.data = literal(np.random.default_rng(0).normal(2, 0.1, 256), "float32")
+    square = rewritten(model, Phase.PREPARE, **prose).model.graphs[1].outputs[-1].producer
+    while square.kind != "FULLY_CONNECTED" or square.inputs[1].shape != (256, 256):
+        square = square.inputs[0].producer
+    weights = square.inputs[1].data.array()
+    assert np.abs(weights).max() < 8 * weights.std()
