@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from shutil import copyfile
 
 from ..errors import ModelError, RequestError
 from ..ir.model import Model
@@ -152,7 +153,9 @@ def _timing(job: Job, path: Path, model: Model, engines: list[str]) -> Timing | 
         return "it was not run on XNNPACK"
     try:
         if job.decoder:
-            timing = time_decoding(job.runner, job.model, read(path.read_bytes()), job.decoder)
+            # A copy, since Windows cannot rename a file that is mapped.
+            result = read(copyfile(path, job.runner.scratch(".tflite")))
+            timing = time_decoding(job.runner, job.model, result, job.decoder)
         else:
             timing = time_both(job.runner, (job.path, job.model), (path, model), job.samples)
     except ModelError:
