@@ -93,14 +93,17 @@ functions:
 
   # It adds the results of different layers, as a residual stream does.
   merges(op):
-    op.kind == ADD and op.a.shape == op.b.shape
+    op.kind == ADD and op.a.size == op.b.size
     and op.outputs[0].sources > max(op.a.sources, op.b.sources)
-  # Each source of a sum has an equal share, so that no depth is favoured. Given data, one that
-  # joins a stream counts by its power against the stream's.
+  # Each source of a sum has an equal share, so that no depth is favoured. Given data, a faint one
+  # has less. A loud one that joins a stream has no more, or the shares would add up to over 1.
   share_of_sum(op, t):
-    - let: {other: op.b if t == op.a else op.a}
+    - let:
+        other: op.b if t == op.a else op.a
+        by_power: mean(t.energy) / (mean(t.energy) + mean(other.energy))
+        most: 1 if t.sources == other.sources else t.sources / op.outputs[0].sources
       when: t.sources <= other.sources and t.energy != none and other.energy != none
-      value: mean(t.energy) / (mean(t.energy) + mean(other.energy))
+      value: min(by_power, most)
     - value: t.sources / op.outputs[0].sources
 
 rules:

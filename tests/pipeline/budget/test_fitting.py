@@ -107,3 +107,13 @@ def test_a_decoder_shares_its_weights_and_spends_on_its_table():
     assert next(iter(summary.spending.int8.values())) == 256 * 64
     assert len(summary.spending.int8) + len(summary.spending.int4) == 1 + 2 * 7
     assert summary.model == fitted(model, limit, recipe="int4").model
+
+
+def test_a_faint_layer_loses_even_if_the_sum_broadcasts_its_result():
+    faint = "FULLY_CONNECTED(x, random([128, 128], -0.01, 0.01))"
+    loud = "FULLY_CONNECTED(x, random([128, 128]), keep_num_dims=true)"
+    let = {"x": "input([1, 4, 128])", "faint": faint, "loud": loud}
+    model = example("ADD(faint, loud)", **let)
+    request = {"recipe": "int4", "data": model.data}
+    summary = fitted(model.content, smallest(model.content, **request) + LAYER, **request)
+    assert set(summary.spending.int8) == {"loud"}
