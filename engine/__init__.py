@@ -30,6 +30,7 @@ __all__ = [
     "OperatorSupport",
     "OutputScore",
     "QRewriteError",
+    "RecordingOptions",
     "RequestError",
     "RuleError",
     "Setting",
@@ -60,6 +61,7 @@ if TYPE_CHECKING:
     from .authoring.operators import OperatorSupport, expand, operators
     from .authoring.settings import Setting, settings
     from .data.images import ImageOptions
+    from .data.windows import RecordingOptions
     from .pipeline.apply import apply
     from .pipeline.calibrate import Calibration, calibrate
     from .pipeline.departures import Departure
@@ -98,6 +100,7 @@ else:
         "pipeline.tuning.tune": ["tune"],
         "runtime.scoring": ["OutputScore", "TextScore"],
         "data.images": ["ImageOptions"],
+        "data.windows": ["RecordingOptions"],
     }
 
     def __getattr__(name: str) -> object:

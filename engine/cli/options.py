@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from .recording_flags import RecordingFlags
+
 if TYPE_CHECKING:
     from ..data.images import ImageOptions
 
@@ -26,24 +28,24 @@ def model_argument(metavar: str, help: str) -> Any:
 _DATA = path_option(
     "--data",
     metavar="PATH",
-    help="Samples: an .npz, .npy or .txt file, or a folder of those or images.",
+    help="Samples: arrays, images, tables, audio or text, as a file or a folder. Repeats.",
 )
 
 Rules = Annotated[
     str, Argument(metavar="RULES", help="A rule file, a folder of them, or `builtin`.")
 ]
 ModelPath = Annotated[Path, model_argument("MODEL", "A .tflite or .litertlm file.")]
-Data = Annotated[Path | None, _DATA]
-RequiredData = Annotated[Path, _DATA]
+Data = Annotated[list[Path] | None, _DATA]
+RequiredData = Annotated[list[Path], _DATA]
 Target = Annotated[
     str | None, _text("--target", "NAME", "litert (the default), gpu, micro, ethos-u, or yours.")
 ]
 Scale = Annotated[
     str | None,
-    _text("--scale", "X", "For images: input = (pixel * scale - mean) / std. 1/255 gives 0..1."),
+    _text("--scale", "X", "input = (value * scale - mean) / std. For pixels, 1/255 gives 0..1."),
 ]
-Mean = Annotated[str | None, _text("--mean", "X[,X,X]", "For images: one, or one per channel.")]
-Std = Annotated[str | None, _text("--std", "X[,X,X]", "For images: one, or one per channel.")]
+Mean = Annotated[str | None, _text("--mean", "X[,X,X]", "One, or one per channel.")]
+Std = Annotated[str | None, _text("--std", "X[,X,X]", "One, or one per channel.")]
 ChannelOrder = Annotated[
     str | None, _text("--channel-order", "ORDER", "For images: rgb (the default) or bgr.")
 ]
@@ -148,6 +150,7 @@ class RequestFlags:
     settings: Settings = None
     tokenizer: Tokenizer = None
     images: ImageFlags
+    recordings: RecordingFlags
 
     def keywords(self) -> dict[str, Any]:
         """For the API. A flag that was not given is left to its default there."""
@@ -158,6 +161,7 @@ class RequestFlags:
         if self.input_shapes:
             shapes = _pairs(self.input_shapes, "--input-shape", "NAME=DIMS")
             given["input_shapes"] = {name: _sizes(text) for name, text in shapes.items()}
+        given["recordings"] = self.recordings.parsed()
         return given | {"images": self.images.parsed(), "settings": parsed_settings(self.settings)}
 
 

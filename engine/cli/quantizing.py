@@ -10,6 +10,7 @@ from ..pipeline.wording import counted
 from . import options
 from .flag_groups import with_flag_groups
 from .printing import emit, emit_json, printable, progress_bar, warn
+from .recording_flags import RecordingFlags
 
 if TYPE_CHECKING:
     from ..pipeline.summary import Summary
@@ -89,6 +90,7 @@ def calibrate(
     *,
     tokenizer: options.Tokenizer = None,
     images: options.ImageFlags,
+    recordings: RecordingFlags,
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -107,6 +109,7 @@ def calibrate(
             output,
             data=data,
             images=images.parsed(),
+            recordings=recordings.parsed(),
             tokenizer=tokenizer,
             update=update,
             rules=rules,

@@ -7,11 +7,14 @@ from typing import Annotated
 from typer import Option
 
 from . import options
+from .flag_groups import with_flag_groups
 from .printing import emit, emit_json, printable, progress_bar, table, warn
+from .recording_flags import RecordingFlags
 
 FullNames = Annotated[bool, Option("--full-names", help="Do not shorten long names.")]
 
 
+@with_flag_groups
 def compare(
     original: Annotated[Path, options.model_argument("ORIGINAL", "The float model.")],
     quantized: Annotated[Path, options.model_argument("QUANTIZED", "From any quantizer.")],
@@ -29,6 +32,8 @@ def compare(
     mean: options.Mean = None,
     std: options.Std = None,
     channel_order: options.ChannelOrder = None,
+    *,
+    recordings: RecordingFlags,
     full_names: FullNames = False,
     json: options.Json = False,
     quiet: options.Quiet = False,
@@ -49,6 +54,7 @@ def compare(
             quantized,
             data=data,
             images=images,
+            recordings=recordings.parsed(),
             html=html,
             progress=progress,
             tokenizer=tokenizer,

@@ -82,7 +82,9 @@ def open_arrays(path: Path) -> Iterator[dict[str, StoredArray]]:
         raise DataError(f"{path} {PICKLED}")
     if not magic.startswith(b"PK"):
         problem = "is not an .npz or .npy file" if magic else "is empty"
-        raise DataError(f"{path} {problem}. Save samples with numpy.savez, or give a folder")
+        raise DataError(
+            f"{path} {problem}. Save samples with numpy.savez, or as PNG, JPEG, CSV or WAV"
+        )
     with _reading(path):
         archive = zipfile.ZipFile(path)
     with archive:

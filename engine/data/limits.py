@@ -6,6 +6,7 @@ MAX_RUNS = 100_000  # Samples, with each step of a sequence counted.
 MAX_DRAWN = 25_000  # From a generator, which shows that it is too long only as it is read.
 MAX_DATA_BYTES = 8 << 30
 MAX_TEXT_BYTES = 4 << 20  # It is tokenized whole.
+MAX_TABLE_BYTES = 32 << 20  # A table or a list of paths, which is parsed whole.
 MAX_WHOLE_BYTES = 1 << 30  # What must be in memory at once: a sample, or an array in Fortran order.
 
 

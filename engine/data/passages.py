@@ -45,9 +45,11 @@ def read_passages(
 ) -> Passages | None:
     """None unless `data` is text, or token ids for a language model."""
     tokens: Tokens | None
-    if files := text_files(data):
+    found = find_decoder(interface, settings)
+    # To any other model, a text file is a list of paths or a stray.
+    if (found or tokenizer is not None) and (files := text_files(data)):
         decoder, tokens = as_decoder(interface, settings), tokenize(files, tokenizer)
-    elif (found := find_decoder(interface, settings)) and (tokens := token_ids(data)):
+    elif found and (tokens := token_ids(data)):
         decoder = found
     else:
         return None

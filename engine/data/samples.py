@@ -16,8 +16,9 @@ from .passages import Passages
 from .screening import Screen
 from .sources import SampleSource
 from .spool import Record, Sample, Spool
+from .windows import RecordingOptions
 
-__all__ = ["ImageOptions", "Sample", "Samples", "load_samples"]
+__all__ = ["ImageOptions", "RecordingOptions", "Sample", "Samples", "load_samples"]
 
 _GOLDEN = 0.6180339887
 
@@ -113,6 +114,7 @@ def load_samples(
     warn: Callable[[str], None] = lambda _: None,
     folder: Path | None = None,
     interface: list[EntryPoint] | None = None,
+    recordings: RecordingOptions | None = None,
 ) -> Samples:
     """Read `data`, in any form that docs/data.md lists, and leave out the samples that would harm.
 
@@ -124,7 +126,7 @@ def load_samples(
     interface, file = interface or entries(model), _SpoolFile(folder)
     screen, records, largest, runs, size = Screen(model, interface, warn), [], 0, 0, 0
     try:
-        for sample, origin in SampleSource(model, interface, images, warn).read(data):
+        for sample, origin in SampleSource(model, interface, images, recordings, warn).read(data):
             runs += len(sample.steps)
             size += sum(value.nbytes for step in sample.steps for value in step)
             check_amount(runs, size, "the data", callable(data) or isinstance(data, Iterator))

@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import DataError
 from ..numerics.format import Array
 from .array_files import open_arrays
-from .folders import ARRAY_SUFFIXES, files_in, with_suffix
+from .folders import ARRAY_SUFFIXES, files_in, named_paths, with_suffix
 from .limits import MAX_TEXT_BYTES
 
 TEXT_SUFFIXES = frozenset({".txt", ".text", ".md"})
@@ -27,10 +27,15 @@ class Tokens(NamedTuple):
 
 def text_files(data: object) -> list[Path]:
     """Those that `data` names. Beside arrays, a text file is a stray."""
-    if not isinstance(data, str | os.PathLike):
-        return []
-    files = _files(Path(data))
-    return [] if with_suffix(files, ARRAY_SUFFIXES) else with_suffix(files, TEXT_SUFFIXES)
+    groups = [_files(path) for path in named_paths(data)]
+    texts = [
+        [] if with_suffix(files, ARRAY_SUFFIXES) else with_suffix(files, TEXT_SUFFIXES)
+        for files in groups
+    ]
+    if any(texts) and not all(texts):
+        other = named_paths(data)[texts.index([])]
+        raise DataError(f"{other} is not text, and the rest of the data is. Give one kind")
+    return [file for files in texts for file in files]
 
 
 def tokenize(files: list[Path], tokenizer: TokenizerSource | None) -> Tokens:
@@ -50,8 +55,9 @@ def tokenize(files: list[Path], tokenizer: TokenizerSource | None) -> Tokens:
 
 def token_ids(data: object) -> Tokens | None:
     """None unless `data` is integers alone, as opposed to an array for each input."""
-    if isinstance(data, str | os.PathLike):
-        found = [_stored_ids(file) for file in with_suffix(_files(Path(data)), ARRAY_SUFFIXES)]
+    if paths := named_paths(data):
+        files = (file for path in paths for file in with_suffix(_files(path), ARRAY_SUFFIXES))
+        found = [_stored_ids(file) for file in files]
     elif isinstance(data, Mapping):
         found = [_ids(*data.values())] if len(data) == 1 else []
     elif isinstance(data, list | tuple):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data import statistics_file
-from ..data.samples import ImageOptions
+from ..data.samples import ImageOptions, RecordingOptions
 from ..data.statistics_file import Statistics
 from ..errors import RequestError
 from ..ir.graph import Tensor
@@ -46,6 +46,7 @@ def calibrate(
     *,
     data: Any,
     images: ImageOptions | None = None,
+    recordings: RecordingOptions | None = None,
     update: bool = False,
     rules: PathLike = BUILTIN,
     progress: Progress | None = None,
@@ -70,7 +71,13 @@ def calibrate(
         # Its `prepare` rules expand weights and add intermediates, but keep every activation.
         recipe = PLAIN_RECIPE if PLAIN_RECIPE in program.rules.recipes else None
         request = JobRequest(
-            rules, model, data=data, images=images, recipe=recipe, tokenizer=tokenizer
+            rules,
+            model,
+            data=data,
+            images=images,
+            recordings=recordings,
+            recipe=recipe,
+            tokenizer=tokenizer,
         )
         source = source_of(model)
         # Windows cannot replace a file that is still mapped.

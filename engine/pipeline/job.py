@@ -151,7 +151,13 @@ def open_job(
         job.samples = samples_of(passages, interface, runner.directory)
     elif data is not None:
         raw = load_samples(
-            data, done.data_model, request.images, warnings.append, runner.directory, done.interface
+            data,
+            done.data_model,
+            request.images,
+            warnings.append,
+            runner.directory,
+            done.interface,
+            request.recordings,
         )
         job.samples = raw if raw is data else normalized(raw)  # Another job's are done already.
     if configuration.is_second_choice:

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from ..data.folders import named_paths
 from ..data.text import text_files
 from ..errors import ModelError
 from ..tflite.bundle import Bundle, Section, is_bundle
@@ -42,4 +43,4 @@ def tokenizer_for(
 
 
 def paths_among(*arguments: object) -> list[Path]:
-    return [Path(each) for each in arguments if isinstance(each, str | os.PathLike)]
+    return [path for each in arguments for path in named_paths(each)]

@@ -7,7 +7,7 @@ from inspect import signature
 from os import fspath
 from typing import Any, ParamSpec, Self, TypeVar
 
-from ..data.samples import ImageOptions
+from ..data.samples import ImageOptions, RecordingOptions
 from ..errors import RequestError
 from ..language.contract import (
     ALLOW_FLOAT,
@@ -45,6 +45,7 @@ class JobRequest:
     _: KW_ONLY
     data: Any = None
     images: ImageOptions | None = None
+    recordings: RecordingOptions | None = None
     stats: Iterable[PathLike] = ()
     recipe: str | None = None
     target: str | None = None

@@ -12,7 +12,7 @@ import yaml
 from ..data.decoder import LanguageModel
 from ..data.interface import entries
 from ..data.passages import read_passages
-from ..data.samples import ImageOptions, Samples, load_samples, samples_of
+from ..data.samples import ImageOptions, RecordingOptions, Samples, load_samples, samples_of
 from ..errors import ModelError
 from ..ir.model import Model
 from ..language.loader import BUILTIN
@@ -51,6 +51,7 @@ def compare(
     *,
     data: Any,
     images: ImageOptions | None = None,
+    recordings: RecordingOptions | None = None,
     html: PathLike | None = None,
     progress: Progress | None = None,
     tokenizer: PathLike | bytes | None = None,
@@ -76,7 +77,14 @@ def compare(
             samples = samples_of(passages, interface, runner.directory)
             reference = TextReference(runner, before, samples)
         else:
-            samples = load_samples(data, before, images, warnings.append, folder=runner.directory)
+            samples = load_samples(
+                data,
+                before,
+                images,
+                warnings.append,
+                folder=runner.directory,
+                recordings=recordings,
+            )
             joins = joined_outputs(Context(program, before, kernels=RuntimeKernels(runner)))
             reference = Reference(runner, first, before, samples, timed=True, joins=joins)
         score = on_either_engine(lambda engine: reference.score(second, after, engine=engine))

@@ -96,7 +96,7 @@ BAD_DATA = {
     "has NaN": lambda path: np.savez(path, image=IMAGES * np.nan),
     "pickled Python objects": lambda path: np.savez(path, image=np.array([{}, []], object)),
     "never loaded": lambda path: path.write_bytes(pickle.dumps(IMAGES)),
-    "Is 'images' meant to be 'image'": lambda path: np.savez(path, images=IMAGES),
+    "Is 'images' meant to be 'image'": lambda path: np.savez(path, images=IMAGES, x=IMAGES),
     "nothing for input 'image'": lambda path: np.savez(path, IMAGES, IMAGES),
     "holds text": lambda path: np.savez(path, image=IMAGES.astype(str)),
     "holds complex": lambda path: np.savez(path, image=IMAGES.astype(complex)),

@@ -75,7 +75,7 @@ def test_a_folder_is_read_in_natural_order_without_its_strays(tmp_path):
     for number, image in enumerate(IMAGES):
         with (tmp_path / f"frame{number}.{'NPY' if number % 2 else 'npy'}").open("wb") as file:
             np.save(file, image[0] if number % 3 else image)
-    for stray in "notes.txt", ".DS_Store", "._frame1.npy":
+    for stray in "Thumbs.db", ".DS_Store", "._frame1.npy":
         (tmp_path / stray).write_text("not an array")
     assert_clean(fed(tmp_path))
 

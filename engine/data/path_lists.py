@@ -1,0 +1,28 @@
+"""A text file that names a file or a folder on each line."""
+
+import os
+from pathlib import Path
+
+from ..errors import DataError
+from .decoding import read_text
+
+
+def listed_paths(listing: Path) -> list[Path]:
+    """A relative path starts at the list's folder or, failing that, at the current one."""
+    paths = []
+    for number, line in enumerate(read_text(listing).splitlines(), 1):
+        name = line.strip().strip('"').replace("\\", "/")
+        if not name or name.startswith("#"):
+            continue
+        # Unlike `Path.exists`, this takes any text.
+        found = next(filter(os.path.exists, (listing.parent / name, Path(name))), None)
+        if found is None:
+            raise DataError(
+                f"line {number} of {listing} names no file: {name[:200]!r}. List one path on each "
+                "line. A table must be named .csv or .tsv, and text needs a language model and "
+                "--tokenizer"
+            )
+        paths.append(found)
+    if not paths:
+        raise DataError(f"{listing} is empty. List one path on each line")
+    return paths
