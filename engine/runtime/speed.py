@@ -68,6 +68,7 @@ def time_decoding(
     graphs = (call_for(interface[place], entries(m), place).graph for m in (original, result))
     before, after = map(_alone, (original, result), graphs)
     feeds = {0: [feed.value(np.zeros(1, int), 0) for feed in decoder.decode.feeds]}
+    runner.restart()  # Packing the float weights is the peak, so nothing else may be held then.
     with working_copy(runner, before) as first, working_copy(runner, after) as second:
         timing = _race(runner, (first, before), (second, after), entries(before), feeds)
     return timing and replace(timing, is_per_token=True)
