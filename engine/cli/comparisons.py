@@ -45,6 +45,8 @@ def _outputs(comparison: Comparison, shown: Callable[[str], str]) -> list[str]:
         ("size", size(comparison.bytes_before), size(comparison.bytes_after)),
         ("latency", f"{comparison.ms_before:.3f} ms", f"{comparison.ms_after:.3f} ms"),
     ]
+    if comparison.top1_before is not None:
+        costs.append(("top-1", f"{comparison.top1_before:.2f}%", f"{comparison.top1_after:.2f}%"))
     return [
         f"On {counted(comparison.samples, 'sample')}:\n"
         + table([("SQNR", "same top-1", "output"), *outputs], right={0, 1}, indent=2),

@@ -61,6 +61,10 @@ Settings = Annotated[
     list[str] | None,
     _text("--set", "NAME=VALUE", "Change a setting of the rules to an expression. Repeats."),
 ]
+Labels = Annotated[
+    Path | None,
+    path_option("--labels", metavar="FILE", help="Each sample's class: an .npy, or one a line."),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from ..pipeline.wording import counted
 from . import options
@@ -129,8 +129,13 @@ def tune(
     model: options.ModelPath,
     data: options.RequiredData,
     min_sqnr: Annotated[
-        float, Option("--min-sqnr", metavar="DB", help="What the worst output must reach.")
-    ],
+        float | None, Option("--min-sqnr", metavar="DB", help="What the worst output must reach.")
+    ] = None,
+    labels: options.Labels = None,
+    max_drop: Annotated[
+        float | None,
+        Option("--max-drop", metavar="POINTS", help="How far top-1 on --labels may fall."),
+    ] = None,
     output: Output = None,
     save_rules: Annotated[
         Path | None,
@@ -147,9 +152,12 @@ def tune(
     """Find the cheapest precisions that reach a given accuracy.
 
     \b
-    Example:
+    Examples:
       qrewrite tune builtin model.tflite --data calib.npz --min-sqnr 30 --save-rules tuned.yaml
+      qrewrite tune builtin model.tflite --data eval.npz --labels labels.npy --max-drop 0.5
     """
+    if not (min_sqnr is None) == (max_drop is not None) == (labels is not None):
+        raise BadParameter("give either --min-sqnr, or --labels with --max-drop")
     from ..pipeline.tuning.tune import tune
 
     with progress_bar(quiet) as progress:
@@ -159,6 +167,8 @@ def tune(
             model.parent if output is None else output,
             data=data,
             min_sqnr=min_sqnr,
+            max_drop=max_drop,
+            labels=labels,
             save_rules=save_rules,
             verify=not no_verify,
             progress=progress,

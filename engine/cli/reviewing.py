@@ -26,6 +26,7 @@ def compare(
     top: Annotated[
         int, Option("--top", metavar="N", min=0, help="How many layers to list in each ranking.")
     ] = 10,
+    labels: options.Labels = None,
     tokenizer: options.Tokenizer = None,
     settings: options.Settings = None,
     scale: options.Scale = None,
@@ -56,6 +57,7 @@ def compare(
             images=images,
             recordings=recordings.parsed(),
             html=html,
+            labels=labels,
             progress=progress,
             tokenizer=tokenizer,
             settings=options.parsed_settings(settings),

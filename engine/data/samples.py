@@ -52,6 +52,7 @@ class Samples:
     is_stream: bool  # Whether each sample meets the state that the one before it left.
     _file: _SpoolFile
     passages: Passages | None = None  # Of text. The spool then has their first calls alone.
+    given: int = 0  # How many the data held, before screening.
 
     def __len__(self) -> int:
         return len(self.spool.records)
@@ -137,4 +138,4 @@ def load_samples(
         file.close()
     kept = [records[place] for place in screen.accepted()]
     is_stream = has_resources(model) and not all(record.is_sequence for record in kept)
-    return Samples(interface, Spool(file.path, kept), largest, is_stream, file)
+    return Samples(interface, Spool(file.path, kept), largest, is_stream, file, given=len(records))

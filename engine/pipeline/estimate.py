@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from math import log10
 from pathlib import Path
 
+from ..data.samples import Samples
 from ..data.splicing import spliced
 from ..errors import ModelError
 from ..ir.model import Model
@@ -56,14 +57,20 @@ def estimate(job: Job, path: Path, model: Model, engine: str, known: Score | Non
         if engine in _DEVICE_BYTES:
             count = min(count, max(affordable, _LEAST_SCORED))
         known = job.reference(unseen.take(count)).score(path, model, engine)
-    count = min(affordable, _MOST_SPLICED)
-    if count < _LEAST_SPLICED or job.samples.is_stream:
-        return Estimate(known, engine)
-    if novel := job.samples.replaced_by(spliced(job.samples, count)):
+    if novel := novel_samples(job, min(affordable, _MOST_SPLICED)):
         with suppress(ModelError):  # A model may refuse a mixture.
             other = job.reference(novel).score(path, model, engine)
             return Estimate(_pooled(known, other), engine, len(novel))
     return Estimate(known, engine)
+
+
+def novel_samples(job: Job, most: int) -> Samples | None:
+    """Spliced ones, if the data can be spliced and enough of them are cheap to run."""
+    assert job.samples
+    count = min(_SPLICED_BYTES // bytes_per_sample(job.model, job.samples), most)
+    if count < _LEAST_SPLICED or job.samples.is_stream or job.samples.passages:
+        return None
+    return job.samples.replaced_by(spliced(job.samples, count))
 
 
 def without_caches(job: Job, score: Score) -> Score:

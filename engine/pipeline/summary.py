@@ -61,6 +61,8 @@ class Summary:
     arena_basis: str | None = None  # How that was found, or why it was not.
     npu: NpuEstimate | None = None
     spending: Spending | None = None  # With `max_size`.
+    measure_before: float | None = None  # With `max_drop`: top-1 in percent, or the caller's.
+    measure_after: float | None = None
     generated: str | None = None  # How a bundle continues a fixed prompt in LiteRT-LM.
     ungenerated_because: str | None = None
     is_language_model: bool = False

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from math import nan
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ from ..pipeline.model_sources import (
 from ..pipeline.saving import check_output, replacing
 from ..rewrite.checking.loading import load_program
 from ..rewrite.frame import Context
+from ..runtime.grading import Grader
 from ..runtime.kernels import RuntimeKernels
 from ..runtime.runner import Progress, Runner
 from ..runtime.scoring import Reference
@@ -56,15 +58,16 @@ def compare(
     progress: Progress | None = None,
     tokenizer: PathLike | bytes | None = None,
     settings: Mapping[str, Any] | None = None,
+    labels: Any = None,
 ) -> Comparison:
     """Run both models on `data`, and score each output and each layer that can be paired.
 
     `html` names a file for a self-contained report. On text, layers are compared only for that.
-    `settings` say how text is fed.
+    `settings` say how text is fed. With `labels`, a path or an array, it gives top-1 accuracy.
     """
     sources, warnings = (source_of(original), source_of(quantized)), list[str]()
     if html is not None:
-        check_output(Path(html), paths_among(*sources, data, tokenizer))
+        check_output(Path(html), paths_among(*sources, data, tokenizer, labels))
     with Runner(progress) as runner:
         runner.start()
         before, after = map(read, sources)
@@ -87,6 +90,10 @@ def compare(
             )
             joins = joined_outputs(Context(program, before, kernels=RuntimeKernels(runner)))
             reference = Reference(runner, first, before, samples, timed=True, joins=joins)
+        top1: list[float | None] = [None, None]
+        if labels is not None:
+            grade, pairs = Grader(runner, samples, labels).grade, ((first, before), (second, after))
+            top1 = [on_either_engine(partial(grade, *pair)) for pair in pairs]
         score = on_either_engine(lambda engine: reference.score(second, after, engine=engine))
         few = _layer_samples(before, samples)
         layers: list[Layer] = []
@@ -108,6 +115,8 @@ def compare(
             worst=[layer.name for layer in worst_first(layers)],
             rule=_rule(layers),
             warnings=warnings,
+            top1_before=top1[0],
+            top1_after=top1[1],
             text=score.text,
         )
         if passages:

@@ -22,6 +22,8 @@ class Comparison:
     worst: list[str]  # The names of the layers that add error, worst first.
     rule: str | None  # A rule file that keeps the very worst of them float.
     warnings: list[str]
+    top1_before: float | None = None  # Accuracy on the labels, in percent, if they were given.
+    top1_after: float | None = None
     text: TextScore | None = None  # Of a language model that was given text.
     tokens_per_second_before: float | None = None  # Of its decode, on one thread of XNNPACK.
     tokens_per_second_after: float | None = None

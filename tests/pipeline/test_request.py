@@ -20,7 +20,7 @@ def flags(command):
     ("command", "own"),
     [
         ("apply", {"output", "verify", "max_size"}),
-        ("tune", {"output", "verify", "min_sqnr", "save_rules"}),
+        ("tune", {"output", "verify", "min_sqnr", "max_drop", "labels", "measure", "save_rules"}),
         ("explain", {"name"}),
     ],
 )

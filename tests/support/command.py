@@ -46,10 +46,11 @@ def finish(process):
 
 
 def furnish(folder):
-    """Put the example there as model.tflite, calib.npz, eval.npz and photos/."""
+    """Put the example there as model.tflite, calib.npz, eval.npz, labels.npy and photos/."""
     shutil.copy(MODEL, folder / "model.tflite")
     shutil.copy(CALIBRATION, folder)
     shutil.copy(EVALUATION, folder)
+    shutil.copy(EXAMPLES / "labels.npy", folder)
     (folder / "photos").mkdir()
     for number, image in enumerate(np.load(CALIBRATION)["image"][:40]):
         pixels = np.round(255 * image.squeeze()).astype(np.uint8)

@@ -9,7 +9,7 @@ from ..configuration import Configuration, Settings
 
 
 def rule_file(
-    base: str, configuration: Configuration, goal: float, groups: dict[str, Settings]
+    base: str, configuration: Configuration, goal: str, groups: dict[str, Settings]
 ) -> str:
     """`groups` holds the settings, each group under its comment."""
     recipe, target = configuration.recipe.recipe, configuration.target.target
@@ -19,7 +19,7 @@ def rule_file(
         "defaults": {"recipe": str(recipe), "target": str(target)},
     }
     lines = [
-        f"# From `qrewrite tune --min-sqnr {goal:g}`. With the same model, data and any --stats,",
+        f"# From `qrewrite tune {goal}`. With the same model, data and any --stats,",
         "# `qrewrite apply THIS_FILE MODEL --data DATA` writes the same bytes.",
         *_dumped(head),
         "settings:",

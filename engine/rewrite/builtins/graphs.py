@@ -99,8 +99,9 @@ def is_among(frame: Frame, operator: Operator, names: Items) -> bool:
         memo[is_among] = frame.context.model.places()
     places = memo[is_among]
     for span in (each if isinstance(each, tuple) else (each,) for each in items(names)):
-        for name in set(span) - places.keys():
-            raise ValueError(unknown("operator", name, places))
+        for name in span:
+            if name not in places:
+                raise ValueError(unknown("operator", name, places))
         if places[span[0]] <= places.get(operator.name, -1) <= places[span[-1]]:
             return True
     return False

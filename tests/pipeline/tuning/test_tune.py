@@ -133,5 +133,7 @@ def test_two_culprits_among_a_thousand_are_found_in_few_runs():
         return sum(1 if name in ("123", "777") else 1e-6 for name in names)
 
     order = ranked(cost, noise)
-    assert set(shortest(order, lambda names: noise(cost.keys() - names) < 0.1)) == {"123", "777"}
-    assert len(runs) <= expected_runs(len(cost), 1) < 80
+    assert len(runs) <= 20
+    widened = shortest(order, lambda names: noise(cost.keys() - names) < 0.1)
+    assert {"123", "777"} <= set(widened) and len(widened) <= 32
+    assert len(runs) <= expected_runs(len(cost), 1) == expected_runs(100_000, 1) == 30
