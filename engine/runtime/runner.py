@@ -19,6 +19,7 @@ from typing import IO, Any, Self, TypeVar, TypeVarTuple
 
 from ..errors import ModelError, RequestError
 from ..ir.threads import THREADS
+from .complaints import reworded
 from .npu import Compilation, NpuSystem
 
 Progress = Callable[[str, int, int], None]  # A label, how much is done, and out of how much.
@@ -134,7 +135,7 @@ class Runner:
             self._stop()
             raise
         if kind == "error":
-            raise RunError(" ".join(str(value).split()))
+            raise RunError(reworded(" ".join(str(value).split())))
         self._progress(label, total, total)
         return value  # type: ignore[return-value]  # Only the task knows what it pickled.
 
