@@ -26,7 +26,16 @@ from .model_sources import PathLike
 from .replay import own_rules
 from .rewrite_check import RewriteReport, check_rewrites
 from .saving import check_output, replacing
-from .shortfalls import POOR_DB, if_divergent, if_larger, if_slower, is_for_xnnpack, poor_result
+from .shortfalls import (
+    POOR_DB,
+    if_all_float,
+    if_divergent,
+    if_larger,
+    if_no_smaller,
+    if_slower,
+    is_for_xnnpack,
+    poor_result,
+)
 from .summary import Summary
 from .trials import Choice
 from .verifying import Verification, verify_result
@@ -76,6 +85,8 @@ def deliver(
     if isinstance(timing, Timing):
         job.warnings += if_slower(job, model, timing)
     job.warnings += if_larger(job, size)
+    job.warnings += if_all_float(job, model)
+    job.notes[:0] = if_no_smaller(job, model, size)
     layers = count_run_time_layers(model, configuration)
     job.notes += _run_time_note(layers)
     summary = Summary(

@@ -1,4 +1,4 @@
-"""Warns of a result that is slower, larger or poor: why, and what to try next."""
+"""Warns of a result that is slower, larger, still float or poor: why, and what to try next."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -23,12 +23,15 @@ from ..runtime.scoring import Score, TextScore
 from ..runtime.speed import Timing
 from ..runtime.staging import bytes_per_sample
 from .computation import FLOAT32, Mode, computation_of
+from .departures import departures
 from .job import Job
-from .wording import decibels, size, tally
+from .wording import counted, decibels, size, tally
 
 POOR_DB = 20  # The error is a tenth of the signal.
 _POOR_KL = 0.5  # In nats. Perplexity has then risen by about two thirds.
 _SLOWER, _TRIFLING_MS, _TRIFLING_BYTES = 0.9, 0.05, 1000
+_NO_SMALLER = 0.95
+_NARROW = {Mode.COMPRESSED_WEIGHTS, Mode.QUANTIZED}
 # Blaming runs both models several times over, and reads every tensor.
 _NAMED, _MOST_BLAMED, _BLAMED_BYTES = 3, 4, 32 << 20
 _GENTLER = {"int4": "dynamic", "dynamic": "weight-only", "weight-only": "float16"}
@@ -70,6 +73,26 @@ def if_larger(job: Job, after: int) -> Iterator[str]:
         )
 
 
+def if_all_float(job: Job, model: Model) -> Iterator[str]:
+    modes = _modes(model)
+    if _stays_float(job) or not modes[Mode.FLOAT] or modes.keys() & _NARROW:
+        return
+    yield f"the result is all float: {_why_float(job, model)}"
+
+
+def if_no_smaller(job: Job, model: Model, after: int) -> Iterator[str]:
+    """A note, for the sizes of which `if_larger` does not warn."""
+    is_alike = job.size * _NO_SMALLER <= after <= job.size + _TRIFLING_BYTES
+    if is_alike and not _stays_float(job) and _modes(model).keys() & _NARROW:
+        if _was_compressed(job):
+            cause = "the input's weights were compressed already"
+        elif _float_bytes(model) > after / 2:
+            cause = "most of it is constants that stay float; `qrewrite explain` says why"
+        else:
+            cause = "it has too few weights to pay for the scales and operators that were added"
+        yield f"The result is no smaller: {cause}."
+
+
 def if_divergent(job: Job, score: TextScore) -> Iterator[str]:
     if score.kl > _POOR_KL:
         recipe = _GENTLER.get(str(job.configuration.recipe.recipe), "dynamic")
@@ -104,6 +127,23 @@ def poor_result(job: Job, model: Model, score: Score) -> str:
         f"{verdict}. {blame}{first} `qrewrite tune RULES MODEL --data DATA --min-sqnr 30`, "
         f"or {_COMPARE}"
     )
+
+
+def _why_float(job: Job, model: Model) -> str:
+    if reasons := Counter(each.reason for each in departures(model, job.configuration)):
+        [(reason, times)] = reasons.most_common(1)
+        return f"for {counted(times, 'operator')}, {reason}"
+    if is_integer(job.configuration.settings[PRECISION]):
+        return "no operator gained by integers. To insist on them, give --no-float"
+    return (
+        "no layer has constant weights that this recipe can shrink. To quantize activations, use "
+        "the recipe int8, with --data"
+    )
+
+
+def _float_bytes(model: Model) -> int:
+    floats = (each for graph in model.graphs for each in graph.tensors if each.dtype == FLOAT32)
+    return sum(each.data.nbytes for each in floats if each.data)
 
 
 def _on_the_fast_path(model: Model) -> str:
@@ -180,7 +220,7 @@ def _is_expanded(job: Job) -> bool:
 
 
 def _was_compressed(job: Job) -> bool:
-    return bool(_modes(job.model).keys() & {Mode.COMPRESSED_WEIGHTS, Mode.QUANTIZED})
+    return bool(_modes(job.model).keys() & _NARROW)
 
 
 def _computes_in_integers(model: Model) -> bool:
