@@ -2,7 +2,8 @@
 # subgraphs' inputs, and their outputs become its results. Values cross as raw bytes, so both
 # sides must use the same format.
 #
-# 1. `prepare` copies constant weights into the subgraph that uses them.
+# 1. `prepare` copies constant weights into the subgraph that uses them. The engine drops the
+#    operands that this leaves unread.
 # 2. `lower` chooses a format for each operand and result of the call.
 # 3. `fold` gives the subgraphs' inputs and outputs those formats.
 
@@ -35,6 +36,15 @@ functions:
         - root.graph in call.callees and passes_constant(call, i)
       value: marked(call.xs[i])
     - value: t
+
+  # Under a recipe for weights, a copy pays only if the original can go. A composite's operands
+  # must stay, since a delegate may run it without its subgraph.
+  is_worth_copying(t):
+    - {when: run.precision.activation != float32, value: true}
+    - let: {call: caller_of(root.graph)}
+      value: >-
+        precision != float and call.kind != STABLEHLO_COMPOSITE
+        and all([op.kind == OUTPUT or (op.layer and op.w == t) for op in t.readers])
 
   # The widest precision among the call and these operators, so that crossing loses nothing.
   widest(operators):
@@ -69,9 +79,9 @@ rules:
   # A layer's weights can be quantized only if they are a constant of its own subgraph.
   - rule: copy_weights_into_subgraph
     phase: prepare
-    enabled: run.precision.activation != float32
+    enabled: run.precision != float
     match: layer(w=w, b=b?)
-    when: known(w).const
+    when: known(w).const and (w.const or is_worth_copying(w))
     set: {root.w: known(w), root.b: known(b)}
     examples:
       - subgraphs:
@@ -84,6 +94,13 @@ rules:
       - subgraphs:
           - {let: *carried, graph: "LESS(turn, 2)"}
           - {let: *carried, graph: "[FULLY_CONNECTED(h, w), TANH(w), ADD(turn, 1)]"}
+        graph: *passing_weights
+        fires: false
+      - name: also_summed
+        recipe: dynamic
+        subgraphs:
+          - {let: *carried, graph: "LESS(turn, 2)"}
+          - {let: *carried, graph: "[ADD(FULLY_CONNECTED(h, w), SUM(w, [0])), w, ADD(turn, 1)]"}
         graph: *passing_weights
         fires: false
 

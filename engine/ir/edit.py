@@ -63,6 +63,22 @@ class Editor:
             self._release(old, operator)
         self._changed(operator)
 
+    def drop_operand(self, operator: Operator, slot: int) -> None:
+        """Later operands move up."""
+        self.rewire(operator, slot, None)
+        del operator.inputs[slot]
+
+    def drop_result(self, operator: Operator, slot: int) -> None:
+        """Remove a result that nothing reads. Later ones move up."""
+        del self.graph.tensors[operator.outputs.pop(slot)]
+        self._changed(operator)
+
+    def drop_port(self, kind: str, number: int) -> None:
+        """Remove an output, or an input that nothing reads. Later ones move up."""
+        self.remove(self.graph.ports(kind)[number])
+        for index, port in enumerate(self.graph.ports(kind)):
+            port.options = _index(index)
+
     def set_intermediates(self, operator: Operator, tensors: list[Tensor]) -> None:
         for tensor in operator.intermediates:
             self.graph.tensors.pop(tensor, None)

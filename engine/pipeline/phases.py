@@ -18,6 +18,7 @@ from ..rewrite.applying.releases import stamp_runtime_version
 from ..rewrite.catalogue import is_integer
 from ..rewrite.compiling.program import ProgramContext
 from .configuration import Configuration, Settings
+from .idle_operands import drop_idle_operands
 from .measuring import Measurer, Requests, activations, adopt_ranges, missing
 
 _PHASES = list(Phase)  # The first, `edit`, is done by the time that a pipeline gets the model.
@@ -144,6 +145,7 @@ class Pipeline:
                 tensor.range = None  # They describe the float model, and rules have moved some.
         if edited:
             settle_names(model, self._original)
+            drop_idle_operands(model)
             stamp_runtime_version(self._configuration.context(model, settings))
             verify(model)
 
