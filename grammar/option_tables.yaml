@@ -63,3 +63,34 @@ steps_first: [time_major]
 
 # The options that name a further step, which an operator applies to its result.
 fused_steps: [fused_activation_function]
+
+# The options that the rules were written to respect. Any other, such as one of a newer schema, may
+# describe how the operands are stored, and is passed on only while they stay as they were.
+understood:
+  [adj_x, adj_y, algorithm, align_corners, alpha, api_version, approximate,
+   asymmetric_quantize_inputs, axis, backend_config, base_dilations, batch_dim, batch_dims,
+   batch_group_count, begin_mask, beta, bias, block_size, body_subgraph_index, boundaries,
+   branch_subgraph_indices, broadcast_dimensions, call_target_name, called_computations, cell_clip,
+   collapsed_slice_dims, combiner, comparator_subgraph_index, compare_type, comparison_direction,
+   composite_attributes, composite_attributes_format, cond_subgraph_index, container,
+   custom_attributes, custom_code, custom_options, decomposition_subgraph_index, depth_multiplier,
+   diagonal_recurrent_tensors, dilation_d_factor, dilation_h_factor, dilation_w_factor, dimension,
+   dimensions, edge_padding_high, edge_padding_low, ellipsis_mask, else_subgraph_index,
+   embedding_dim_per_channel, end_mask, exclusive, feature_group_count, filter_height, filter_width,
+   fused_activation_function, half_pixel_centers, has_side_effect, idx_out_type, in_data_type,
+   include_all_ngrams, index_vector_dim, indices_are_sorted, init_subgraph_index,
+   input_batch_dimension, input_feature_dimension, input_spatial_dimensions, inserted_window_dims,
+   interior_padding, iota_dimension, is_stable, keep_dims, keep_num_dims,
+   kernel_input_feature_dimension, kernel_output_feature_dimension, kernel_spatial_dimensions,
+   kernel_type, key_dtype, lhs_batching_dimensions, lhs_contracting_dimensions, lhs_dilation,
+   limit_indices, max, max_skip_size, merge_outputs, min, mode, name, narrow_range, new_axis_mask,
+   new_shape, ngram_size, num, num_bits, num_channels, num_columns_per_channel, num_splits, offset,
+   offset_dims, out_data_type, out_type, output_batch_dimension, output_feature_dimension,
+   output_spatial_dimensions, output_type, padding, permutation, pot_scale_int16, precision_config,
+   proj_clip, quantized_bias_type, radius, rank, reduce_function, reverse, rhs_batching_dimensions,
+   rhs_contracting_dimensions, rhs_dilation, scatter_dims_to_operand_dims, seed, seed2, seq_dim,
+   shared_name, shrink_axis_mask, slice_sizes, squeeze_dims, start_index_map, start_indices,
+   stride_d, stride_h, stride_w, strides, subgraph, table_id, then_subgraph_index, time_major, type,
+   unique_indices, update_computation_subgraph_index, update_window_dims, validate_indices,
+   value_dtype, values_count, version, weights_format, window_dilations, window_dimensions,
+   window_reversal, window_strides]

@@ -19,6 +19,7 @@ from ..numerics.packing import string_offsets
 from . import faults, schema
 from .attachments import read_attachments
 from .decoder import Decoder
+from .descriptions import note_storage
 from .faults import FileError, LimitError, TooNewError, UnsupportedError
 from .layout import Record, enum_names
 from .quantization import read_quantization, read_sparsity
@@ -195,7 +196,7 @@ class _Reader:
                 extras[schema.NO_TABLE] = True
 
         inputs = _numbers(record.get("inputs"))
-        return Operator(
+        operator = Operator(
             kind,
             [None if index == -1 else _at(tensors, index, "tensor") for index in inputs],
             _pick(tensors, record.get("outputs")),
@@ -204,6 +205,7 @@ class _Reader:
             version,
             extras,
         )
+        return note_storage(operator)
 
     def _signature(self, record: Record, ports: list[dict[str, tuple[int, ...]]]) -> Signature:
         key, index = record.get("signature_key", ""), record.get("subgraph_index", 0)

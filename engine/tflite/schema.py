@@ -34,6 +34,7 @@ _UNIONS = {"builtin_options": "BuiltinOptions", "builtin_options_2": "BuiltinOpt
 OPERATORS = tuple(enum_values("BuiltinOperator"))
 ENUM_NAMES = frozenset(name for enum in _FACTS["enums"] for name in enum_values(enum))
 SUBGRAPH_OPTIONS = frozenset(_FACTS["subgraphs"])
+UNDERSTOOD_OPTIONS = frozenset(_FACTS["understood"])
 COPIER: str = _FACTS["copier"]
 
 

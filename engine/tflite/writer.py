@@ -16,6 +16,7 @@ from ..ir.threads import in_order
 from ..numerics.format import Array, Format
 from . import schema
 from .attachments import write_attachments
+from .descriptions import AS_READ, refuse_stale_options, valid_metadata
 from .encoder import ALIGNMENT, Encoder, Later
 from .layout import Record, enum_values
 from .quantization import write_quantization, write_sparsity
@@ -24,9 +25,6 @@ MAX_FLATBUFFER_BYTES = 2**31 - 2
 SMALL_BYTES = 1 << 12  # Constants up to this size are compared by content.
 LARGE_OPTIONS_BYTES = 1 << 20  # Custom options past this size move out along with the buffers.
 
-# These describe the operators or tensors of the original. Without its control dependencies,
-# LiteRT keeps stateful operators in the order in which they are listed.
-_STALE_METADATA = {"model_control_dependencies", "OfflineMemoryAllocation", "CONVERSION_METADATA"}
 _LAST_OLD_CODE = 127
 _LARGE_OPTIONS = "large_custom_options_"
 _BATCH_BYTES = 1 << 18
@@ -131,8 +129,7 @@ class _Plan:
 
     def _model(self, model: Model) -> Record:
         graphs = [self._graph(graph) for graph in model.graphs]
-        stale = _STALE_METADATA if any(graph.edited for graph in model.graphs) else ()
-        metadata = [(name, content) for name, content in model.metadata if name not in stale]
+        metadata = valid_metadata(model)
         if self._by_offset:
             metadata.append((schema.BUFFER_LOCATION, b"outside flatbuffers"))
         record = {
@@ -208,6 +205,8 @@ class _Plan:
         }
         if operator.intermediates:
             record["intermediates"] = [indices[tensor] for tensor in operator.intermediates]
+        refuse_stale_options(operator)
+        record.pop(AS_READ, None)
         had_no_table = record.pop(schema.NO_TABLE, False)
         if kind != CUSTOM:
             encoded, home = schema.encode_options(kind, options), schema.options_table(kind)

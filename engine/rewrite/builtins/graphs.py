@@ -10,7 +10,7 @@ from .. import drafts
 from ..attributes import attribute
 from ..frame import Frame, KernelError
 from ..shapes import runnable
-from ..values import Miss, items, tensor
+from ..values import Miss, Value, items, tensor
 from .annotations import Change, Items, Mark, Numbers, OperatorKind, PrecisionName, Tensors
 from .lists import flatten
 from .registry import builtin
@@ -141,6 +141,18 @@ def supports(frame: Frame, operator: Operator | OperatorKind, precision: Precisi
     program = frame.context.program
     kind = program.catalogue.name_of(operator) if isinstance(operator, Operator) else operator
     return precision in program.precisions_on(kind, frame.context.target)
+
+
+@builtin
+def newer_option(operator: Operator, name: str) -> Value:
+    """An option that older schemas lack. It is `none` there, and where it has its default."""
+    return operator.options.get(name)
+
+
+@builtin
+def has_newer_option(frame: Frame, name: str) -> bool:
+    """Whether any operator of the model has this option, at other than its default."""
+    return any(name in node.options for graph in frame.context.model.graphs for node in graph.nodes)
 
 
 @builtin
