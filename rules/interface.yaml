@@ -33,6 +33,7 @@ functions:
   # The format in which users see a tensor, or none for float32 and where nothing is known.
   exposed(t, dtype):
     - {when: dtype == float32, value: none}
+    - {when: port_range != none, value: "spread(port_range, dtype)"}
     - let: {own: present_format(t)}
       when: own != none and (own.dtype == dtype or (is_byte(own) and dtype != int16))
       value: resigned(own, dtype)

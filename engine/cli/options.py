@@ -120,6 +120,14 @@ class RequestFlags:
     ] = None
     input_type: Annotated[str | None, _text("--input-type", "TYPE", _TYPES)] = None
     output_type: Annotated[str | None, _text("--output-type", "TYPE", _TYPES)] = None
+    input_ranges: Annotated[
+        list[str] | None,
+        _text("--input-range", "NAME=LOW,HIGH", "Fix an input's range, as in x=0,255. Repeats."),
+    ] = None
+    pairs: Annotated[
+        list[str] | None,
+        _text("--pair", "OUT=IN", "Give a state's output and its input one format. Repeats."),
+    ] = None
     no_float: Annotated[
         bool, Option("--no-float", help="Refuse to leave an operator in float.")
     ] = False
@@ -162,6 +170,11 @@ class RequestFlags:
         given["allow_float"] = not given.pop("no_float")
         if self.rename:
             given["rename"] = _pairs(self.rename, "--rename", "OLD=NEW")
+        if self.pairs:
+            given["pairs"] = _pairs(self.pairs, "--pair", "OUT=IN")
+        if self.input_ranges:
+            ranges = _pairs(self.input_ranges, "--input-range", "NAME=LOW,HIGH").items()
+            given["input_ranges"] = {name: _numbers(text, "--input-range") for name, text in ranges}
         if self.input_shapes:
             shapes = _pairs(self.input_shapes, "--input-shape", "NAME=DIMS")
             given["input_shapes"] = {name: _sizes(text) for name, text in shapes.items()}

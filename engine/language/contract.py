@@ -50,6 +50,12 @@ ONLY = _term("settings", "only", "list")
 SKIP = _term("settings", "skip", "list")
 ALLOW_FLOAT = _term("settings", "allow_float", "flag")
 
+# --input-range and --pair set the first two. The ports that they name then get the others.
+FIXED_RANGES = _term("settings", "fixed_ranges", "list")
+PAIRED_PORTS = _term("settings", "paired_ports", "list")
+PORT_RANGE = _term("settings", "port_range", "range or none")
+PORT_GROUP = _term("settings", "port_group", "integer or none")
+
 # An edit may leave it to the caller to normalize an input. Samples are then normalized likewise.
 NORMALIZE_OUTSIDE = _term("settings", "normalize_outside", "flag")
 NORMALIZE_BY = _term("settings", "normalize_by", "list")

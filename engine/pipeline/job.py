@@ -13,7 +13,7 @@ from ..data.samples import Samples, load_samples, samples_of
 from ..errors import RequestError
 from ..ir.model import Model
 from ..ir.names import short_name
-from ..language.contract import GIVES_RANGE, ONLY, SKIP
+from ..language.contract import ONLY, SKIP
 from ..language.phases import Phase
 from ..language.source import unknown
 from ..rewrite.applying.driver import Observer
@@ -21,7 +21,6 @@ from ..rewrite.applying.naming import number_namesakes
 from ..rewrite.builtins.lists import glob
 from ..rewrite.checking.loading import load_program
 from ..rewrite.compiling.program import Program
-from ..rewrite.frame import Context
 from ..runtime.kernels import RuntimeKernels
 from ..runtime.runner import RunError, Runner
 from ..runtime.scoring import Reference
@@ -36,10 +35,11 @@ from .editing.normalizing import duties, normalized
 from .footprint import choose_npu
 from .joins import joined_outputs
 from .judging import Judge
-from .measuring import activations
-from .model_sources import PathLike, as_file, paths_among, source_of, tokenizer_for
+from .model_sources import as_file, paths_among, source_of, tokenizer_for
 from .phases import Pipeline
+from .port_formats import mark_ports
 from .request import JobRequest, several
+from .stored_ranges import count_ranges, is_calibrated, take_ranges
 
 
 @dataclass
@@ -125,8 +125,9 @@ def open_job(
     bundle = Bundle(source) if is_bundle(source) else None
     origin = (section or bundle.main) if bundle else source
     loaded, warnings = model or read(origin), list(dict.fromkeys(program.warnings))
-    _take_ranges(loaded, stats, forget_stored=data is not None)
-    has_ranges = data is not None or _has_ranges(program, loaded)
+    take_ranges(loaded, stats, forget_stored=data is not None)
+    stored = count_ranges(loaded)
+    has_ranges = data is not None or bool(stats and stored) or is_calibrated(program, loaded)
     settings = request.chosen_settings()
     configuration = configure(program, request.recipe, request.target, settings, has_ranges)
     configuration = replace(configuration, kernels=RuntimeKernels(runner))
@@ -137,7 +138,10 @@ def open_job(
     ]
     name = configuration.recipe.recipe
     if not has_ranges and configuration.recipe.needs_ranges:
-        raise RequestError(f"the recipe {name} needs ranges; give samples with --data, or --stats")
+        few = ", and the model stores too few" if stored else ""
+        raise RequestError(
+            f"the recipe {name} needs ranges{few}; give samples with --data, or --stats"
+        )
     if program.rules.recipes:
         number_namesakes(loaded)
     done = edit(configuration, loaded, observer) if edits else no_edit(configuration, loaded)
@@ -145,6 +149,8 @@ def open_job(
     job = Job(runner, origin, done.model, done.configuration, None, paths, done.notes, warnings)
     job.is_edited, job.bundle = done.model is not loaded, bundle
     job.notes += duties(done.interface, configuration.settings) if edits else []
+    if edits and not section:
+        mark_ports(job.model, done.interface, job.configuration.settings)
     interface, chosen = done.interface, job.configuration.settings
     tokenizer = tokenizer_for(data, source, request.tokenizer)
     if passages := read_passages(data, tokenizer, interface, chosen, job.notes.append):
@@ -162,7 +168,8 @@ def open_job(
         job.samples = raw if raw is data else normalized(raw)  # Another job's are done already.
     if configuration.is_second_choice:
         job.notes.append(
-            f"With no data and no ranges in the model, the recipe is {name}. "
+            f"With no data and {'too few' if stored else 'no'} ranges in the model, "
+            f"the recipe is {name}. "
             "For full int8, give samples with --data."
         )
     return job
@@ -176,23 +183,3 @@ def check_globs(model: Model, settings: Mapping[str, Any]) -> None:
             if not any(glob(name, (pattern,)) for name in names):
                 mistake = unknown("name", pattern, map(short_name, names))
                 raise RequestError(f"--{flag} matches nothing: {mistake}")
-
-
-def _take_ranges(model: Model, stats: list[PathLike], forget_stored: bool) -> None:
-    """Data and statistics replace the ranges that the model stores."""
-    if stats or forget_stored:
-        for tensor in activations(model):
-            tensor.range = None
-    if stats:
-        from ..data.statistics_file import apply, load, merge
-
-        apply(merge([load(Path(path)) for path in stats]), model)
-
-
-def _has_ranges(program: Program, model: Model) -> bool:
-    """Whether any is stored, or was learnt in training."""
-    if any(tensor.range for tensor in activations(model)):
-        return True
-    context, kinds = Context(program, model), program.catalogue.with_property(GIVES_RANGE)
-    operators = (op for graph in model.graphs for op in graph.operators if op.kind in kinds)
-    return any(program.property(context, operator, GIVES_RANGE) for operator in operators)

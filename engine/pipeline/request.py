@@ -13,11 +13,13 @@ from ..language.contract import (
     ALLOW_FLOAT,
     CUT_AT,
     FIXED_BATCH,
+    FIXED_RANGES,
     FIXED_SHAPES,
     INPUT_TYPE,
     NPU_SYSTEM,
     ONLY,
     OUTPUT_TYPE,
+    PAIRED_PORTS,
     RENAMES,
     RUNTIME,
     SKIP,
@@ -34,6 +36,7 @@ T = TypeVar("T")
 _SETTINGS = (RUNTIME, INPUT_TYPE, OUTPUT_TYPE, ONLY, SKIP, ALLOW_FLOAT, CUT_AT, *NPU_SYSTEM)
 # Those whose setting has another name, which a user's own is less likely to have.
 _EDITS = {"batch": FIXED_BATCH, "input_shapes": FIXED_SHAPES, "rename": RENAMES}
+_EDITS |= {"input_ranges": FIXED_RANGES, "pairs": PAIRED_PORTS}
 
 
 @dataclass
@@ -59,6 +62,8 @@ class JobRequest:
     input_shapes: Mapping[str, Sequence[int]] | None = None
     cut_at: Iterable[str] = ()
     rename: Mapping[str, str] | None = None
+    input_ranges: Mapping[str, Sequence[float]] | None = None
+    pairs: Mapping[str, str] | None = None
     settings: Mapping[str, Any] | None = None
     progress: Progress | None = None
     ethos_u: str | None = None
