@@ -4,6 +4,14 @@
 class QRewriteError(Exception):
     """A problem with the user's model, data, rules or request."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Unpickling must not call a subclass's `__init__`, which takes more than the message."""
+        return _revived, (type(self), *self.args), vars(self)
+
+
+def _revived(kind: type[QRewriteError], *arguments: object) -> QRewriteError:
+    return kind.__new__(kind, *arguments)
+
 
 class ModelError(QRewriteError):
     """The model cannot be read, run or written."""
