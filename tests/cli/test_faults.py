@@ -51,6 +51,29 @@ def test_a_signal_while_the_result_is_being_checked(folder, unchanged, ending):
     assert unchanged()
 
 
+INTERRUPTER = """
+import signal, sys
+
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == "{module}":
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except BaseException:
+            raise ImportError  # As extension modules do.
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(interrupt)
+"""
+
+
+@pytest.mark.parametrize("module", ["typer", "numpy"])
+def test_ctrl_c_while_libraries_load(folder, module):
+    (folder / "sitecustomize.py").write_text(INTERRUPTER.format(module=module))
+    places = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    process = start("show", "model.tflite", env=os.environ | {"PYTHONPATH": places})
+    assert finish(process) == (130, "", "")
+
+
 def size_of(path):
     try:
         return path.stat().st_size
