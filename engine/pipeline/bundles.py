@@ -77,6 +77,7 @@ def _repacked(
         bundle.write(file, results)
     if verify:
         summary = try_generating(job.runner, bundle, written, summary)
+    job.watch.check()
     if path:
         with replacing(path) as draft:
             shutil.copyfile(written, draft)

@@ -19,6 +19,7 @@ from ..runtime.calibration import measure
 from ..runtime.runner import Progress, Runner
 from ..tflite.bundle import SUFFIX, is_bundle
 from ..tflite.reader import read
+from ..tflite.watch import unchanged
 from ..tflite.writer import write
 from .job import Job, open_job
 from .measuring import activations
@@ -65,7 +66,8 @@ def calibrate(
     # A model with ranges is still the model, so it may take its own place.
     may_replace = _is_model(path) and not is_bundle(source_of(model))
     check_output(path, paths_among(data, rules, tokenizer, None if may_replace else model))
-    with Runner(progress) as runner:
+    source = source_of(model)
+    with unchanged(source), Runner(progress) as runner:
         runner.start()
         program = load_program(rules)
         # Its `prepare` rules expand weights and add intermediates, but keep every activation.
@@ -79,9 +81,7 @@ def calibrate(
             recipe=recipe,
             tokenizer=tokenizer,
         )
-        source = source_of(model)
-        # Windows cannot replace a file that is still mapped.
-        original = read(path.read_bytes() if _is_same(source, path) else source)
+        original = read(source)
         job = open_job(runner, request, program, original.copy(), edits=False)
         earlier = [_held(original, path)] if update else []
         measured = _measure(job)
@@ -94,10 +94,6 @@ def calibrate(
         else:
             file.write(statistics_file.dump(statistics).encode())
     return Calibration(path, measured.samples, len(statistics.ranges), job.warnings)
-
-
-def _is_same(source: Path | bytes, path: Path) -> bool:
-    return isinstance(source, Path) and source.exists() and path.exists() and path.samefile(source)
 
 
 def _is_model(path: Path) -> bool:

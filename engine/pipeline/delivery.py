@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from shutil import copyfile
 
 from ..errors import ModelError, RequestError
 from ..ir.model import Model
@@ -76,6 +75,7 @@ def deliver(
         accuracy = accuracy_of(job, draft, choice, verified.executing, is_tuned=goal is not None)
         timing, size = _timing(job, draft, model, engines), draft.stat().st_size
         on_device = footprint(job.runner, configuration, draft, model, engines)
+        job.watch.check()
     score = without_caches(job, accuracy.score) if accuracy else None
     least = POOR_DB if goal is None else min(goal, POOR_DB)
     if score and score.text:
@@ -164,9 +164,7 @@ def _timing(job: Job, path: Path, model: Model, engines: list[str]) -> Timing | 
         return "it was not run on XNNPACK"
     try:
         if job.decoder:
-            # A copy, since Windows cannot rename a file that is mapped.
-            result = read(copyfile(path, job.runner.scratch(".tflite")))
-            timing = time_decoding(job.runner, job.model, result, job.decoder)
+            timing = time_decoding(job.runner, job.model, read(path), job.decoder)
         else:
             timing = time_both(job.runner, (job.path, job.model), (path, model), job.samples)
     except ModelError:

@@ -29,6 +29,7 @@ from ..runtime.text_scoring import TextReference
 from ..tflite.bundle import Bundle, Section, is_bundle
 from ..tflite.reader import read
 from ..tflite.source import Origin, size_of
+from ..tflite.watch import Watch
 from .configuration import Configuration, configure
 from .editing.edit import edit, no_edit
 from .editing.normalizing import duties, normalized
@@ -55,6 +56,7 @@ class Job:
     intended: Model | None = None  # The float model to judge by, if rules change it on purpose.
     is_edited: bool = False  # Whether `model` differs from `source`.
     bundle: Bundle | None = None  # That which `source` is a section of.
+    watch: Watch = field(default_factory=Watch)  # On the file, from before it was read.
 
     @cached_property
     def path(self) -> Path:
@@ -98,7 +100,8 @@ class Job:
         return Pipeline(self.configuration, self.model).run(until=Phase.PREPARE).model
 
     def judge(self, samples: Samples, stand_in: Model | None = None) -> Judge:
-        return Judge(self.runner, self.reference(samples, stand_in), self.judging_engine)
+        reference = self.reference(samples, stand_in)
+        return Judge(self.runner, reference, self.judging_engine, self.warnings)
 
     @property
     def judging_engine(self) -> str:
@@ -122,6 +125,7 @@ def open_job(
     """
     program = program or load_program(request.rules)
     source, stats, data = source_of(request.model), list(request.stats), request.data
+    watch = Watch(source)
     bundle = Bundle(source) if is_bundle(source) else None
     origin = (section or bundle.main) if bundle else source
     loaded, warnings = model or read(origin), list(dict.fromkeys(program.warnings))
@@ -147,7 +151,7 @@ def open_job(
     done = edit(configuration, loaded, observer) if edits else no_edit(configuration, loaded)
     warnings += done.warnings
     job = Job(runner, origin, done.model, done.configuration, None, paths, done.notes, warnings)
-    job.is_edited, job.bundle = done.model is not loaded, bundle
+    job.is_edited, job.bundle, job.watch = done.model is not loaded, bundle, watch
     job.notes += duties(done.interface, configuration.settings) if edits else []
     if edits and not section:
         mark_ports(job.model, done.interface, job.configuration.settings)

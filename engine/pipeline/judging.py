@@ -1,7 +1,9 @@
 """Scores candidate models against the original."""
 
+from contextlib import suppress
 from hashlib import file_digest
 from math import inf, log10
+from pathlib import Path
 
 from ..errors import ModelError
 from ..ir.model import Model
@@ -12,8 +14,11 @@ from ..runtime.text_scoring import TextReference
 
 
 class Judge:
-    def __init__(self, runner: Runner, reference: Reference | TextReference, engine: str) -> None:
+    def __init__(
+        self, runner: Runner, reference: Reference | TextReference, engine: str, warnings: list[str]
+    ) -> None:
         self._runner, self._reference, self._engine = runner, reference, engine
+        self._warnings = warnings
         self._known: dict[bytes, Score | None] = {}
 
     def score(self, model: Model, label: str) -> Score | None:
@@ -22,13 +27,22 @@ class Judge:
             with path.open("rb") as file:
                 digest = file_digest(file, "sha1").digest()
             if digest not in self._known:
-                try:
-                    self._known[digest] = self._reference.score(
-                        path, model, self._engine, label=label
-                    )
-                except ModelError:
-                    self._known[digest] = None
+                self._known[digest] = self._run(path, model, label)
         return self._known[digest]
+
+    def _run(self, path: Path, model: Model, label: str) -> Score | None:
+        with suppress(ModelError):  # A child may be killed or starved through no fault of a model.
+            return self._reference.score(path, model, self._engine, label=label)
+        try:
+            return self._reference.score(path, model, self._engine, label=label)
+        except ModelError as error:
+            lost = (
+                f'a trial was lost, so the result may be less accurate. At "{label}", the '
+                f"candidate failed twice: {error}"
+            )
+            if lost not in self._warnings:
+                self._warnings.append(lost)
+            return None
 
 
 def noise(score: Score | None) -> float:

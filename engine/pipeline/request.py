@@ -7,6 +7,8 @@ from inspect import signature
 from os import fspath
 from typing import Any, ParamSpec, Self, TypeVar
 
+import numpy as np
+
 from ..data.samples import ImageOptions, RecordingOptions
 from ..errors import RequestError
 from ..language.contract import (
@@ -26,11 +28,13 @@ from ..language.contract import (
 )
 from ..rewrite.compiling.program import release_number
 from ..runtime.runner import Progress
-from .model_sources import ModelSource, PathLike
+from ..tflite.watch import Watch
+from .model_sources import ModelSource, PathLike, source_of
 
 P = ParamSpec("P")
 R = TypeVar("R", bound="JobRequest")
 T = TypeVar("T")
+TypeName = str | np.dtype[Any] | type[np.generic]
 
 # The fields that stand for the rules' setting of the same name.
 _SETTINGS = (RUNTIME, INPUT_TYPE, OUTPUT_TYPE, ONLY, SKIP, ALLOW_FLOAT, CUT_AT, *NPU_SYSTEM)
@@ -53,8 +57,8 @@ class JobRequest:
     recipe: str | None = None
     target: str | None = None
     runtime: str | None = None
-    input_type: str | None = None
-    output_type: str | None = None
+    input_type: TypeName | None = None
+    output_type: TypeName | None = None
     allow_float: bool = True
     only: Iterable[str] = ()
     skip: Iterable[str] = ()
@@ -110,7 +114,9 @@ def takes(request: Callable[P, R]) -> Callable[[Callable[[R], T]], Callable[P, T
                 parameters.bind(*arguments, **keywords)
             except TypeError as error:
                 raise TypeError(f"{command.__name__}() {error}") from None
-            return command(request(*arguments, **keywords))
+            asked = request(*arguments, **keywords)
+            with Watch(source_of(asked.model)).explaining_failures():
+                return command(asked)
 
         vars(public)["__signature__"] = parameters
         annotations = {name: each.annotation for name, each in parameters.parameters.items()}

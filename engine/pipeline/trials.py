@@ -82,6 +82,7 @@ class Search:
             if any((usual | best.changes)[name] != value for name, value in changes.items()):
                 rival = Candidate(jury, best.changes | changes, f"Trying {', '.join(changes)}")
                 best = rival if self._wins(trial, rival, best) else best
+        self._job.watch.check()
         kept = {name: value for name, value in best.changes.items() if value != usual[name]}
         return Choice(kept, best.outcome, best.known_output_score)
 

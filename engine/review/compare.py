@@ -41,6 +41,7 @@ from ..runtime.speed import time_decoding
 from ..runtime.staging import growth, on_either_engine
 from ..runtime.text_scoring import TextReference
 from ..tflite.reader import read
+from ..tflite.watch import unchanged
 from .comparison import Comparison
 
 _FEWEST, _MOST, _LAYER_VALUES = 4, 32, 50e6  # See `_layer_samples`.
@@ -68,7 +69,7 @@ def compare(
     sources, warnings = (source_of(original), source_of(quantized)), list[str]()
     if html is not None:
         check_output(Path(html), paths_among(*sources, data, tokenizer, labels))
-    with Runner(progress) as runner:
+    with unchanged(*sources), Runner(progress) as runner:
         runner.start()
         before, after = map(read, sources)
         first, second = (as_file(source, runner.scratch(".tflite")) for source in sources)

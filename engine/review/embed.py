@@ -25,6 +25,7 @@ from ..runtime.arena import ALIGNMENT, Arena, measure_arena
 from ..runtime.runner import RunError, Runner
 from ..tflite.reader import read
 from ..tflite.source import Source, size_of
+from ..tflite.watch import unchanged
 from . import c_source
 
 _TEMPLATES = "data.h", "data.c", "resolver.h"
@@ -56,10 +57,10 @@ def embed(model: ModelSource, output: PathLike, *, name: str | None = None) -> F
     source = source_of(model)
     name = _checked(name) if name is not None else _name_of(source)
     paths = [Path(output) / f"{name}_{template}" for template in _TEMPLATES]
-    loaded = read(source)
-    content = _content(source)
-    warnings = [*_interface_warnings(loaded)]
-    with Runner() as runner:
+    with unchanged(source), Runner() as runner:
+        loaded = read(source)
+        content = _content(source)
+        warnings = [*_interface_warnings(loaded)]
         runner.start()
         methods = resolver_methods(loaded)
         arena = _arena(runner, as_file(source, runner.scratch(".tflite")), loaded)

@@ -47,7 +47,9 @@ def conformed(program: Namespace, name: str, declaration: Declaration, value: Va
     for spelling in _spellings(value):
         if any(_fits(program, declaration, each, spelling) for each in declaration.types):
             return spelling
-    raise ValueError(f"`{name}` cannot be {show(value)}; give {allowed(program, declaration)}")
+    value = _spellings(value)[0]
+    shown = f'"{value}"' if isinstance(value, str) else show(value)
+    raise ValueError(f"`{name}` cannot be {shown}; give {allowed(program, declaration)}")
 
 
 def setting_value(
@@ -81,6 +83,10 @@ def allowed(program: Namespace, declaration: Declaration) -> str:
 
 def _spellings(value: Value) -> list[Value]:
     """The value itself, and then what people mean by it."""
+    if isinstance(value, np.dtype):
+        return [value.name]
+    if isinstance(value, type) and issubclass(value, np.generic):
+        return [value.__name__]
     value = plain(value) if isinstance(value, np.generic) else value
     if value is None or (type(value) in (bool, int, float) and value in (0, 1)):
         return [value, True, 1] if value else [value, False]

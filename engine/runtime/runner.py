@@ -34,6 +34,10 @@ class RunError(ModelError):
     """The runtime refused a model, failed on a sample, or died."""
 
 
+class KilledError(RunError):
+    """The runtime was ended from outside, which says nothing of the model."""
+
+
 class HangError(ModelError):
     """The runtime stopped answering."""
 
@@ -124,7 +128,7 @@ class Runner:
                 self._progress(label, value, total)
                 kind, value = child.replies.get(timeout=self._timeout)
             if kind == "death":
-                raise RunError(child.obituary())
+                raise child.obituary()
         except Empty:
             self._stop()
             raise HangError(
@@ -189,15 +193,15 @@ class _Child:
             pickle.dump(request, self.process.stdin)
             self.process.stdin.flush()
 
-    def obituary(self) -> str:
+    def obituary(self) -> RunError:
         """How the child died, with the last that it printed during this request."""
         status = self.process.wait()
         cause = f"exit status {status}" if status >= 0 else signal.Signals(-status).name
         if cause == "SIGKILL":
-            return "the runtime was killed (SIGKILL), perhaps for lack of memory"
+            return KilledError("the runtime was killed (SIGKILL), perhaps for lack of memory")
         printed = self._log.read_bytes()[self._log_start :].decode(errors="replace")
         last_words = [line.strip() for line in printed.splitlines() if not _CHATTER.match(line)]
-        return ": ".join([f"the runtime crashed ({cause})", *last_words[-2:]])
+        return RunError(": ".join([f"the runtime crashed ({cause})", *last_words[-2:]]))
 
     def kill(self) -> None:
         assert self.process.stdin

@@ -16,7 +16,7 @@ from ..ir.model import Model
 from ..tflite.schema import COPIER, called_graphs
 from ..tflite.writer import write
 from .calls import Execution, Invocation, Spot, Terminal
-from .runner import RunError, Runner
+from .runner import KilledError, RunError, Runner
 
 Item = TypeVar("Item")
 
@@ -88,6 +88,8 @@ def _ports(wanted: list[Slot], own: list[Slot]) -> list[Terminal]:
 def on_either_engine(attempt: Callable[[str], Item]) -> Item:
     """Try XNNPACK, then the CPU kernels. Each runs some models that the other refuses."""
     try:
+        with suppress(KilledError):  # The other engine would give slightly different figures.
+            return attempt("xnnpack")
         return attempt("xnnpack")
     except RunError:
         with suppress(RunError):

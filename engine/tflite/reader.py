@@ -34,7 +34,7 @@ _DTYPES = {
 
 
 def read(source: Origin) -> Model:
-    """The model in a file, bytes or a bundle. Its constants are views: keep the file as it is."""
+    """The model in a file, bytes or a bundle. Its constants are views of a private copy."""
     opened = Source(source)
     try:
         model = _Reader(opened).model()

@@ -1,15 +1,21 @@
-"""A model's bytes: mapped from a file, and recognized before anything parses them."""
+"""A model's bytes: copied from a file, and recognized before anything parses them."""
 
 import io
 import mmap
+import os
+import weakref
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryFile, gettempdir
 from typing import BinaryIO
 
 from ..errors import ModelError
 from .bundle import Bundle, Section, is_bundle
 from .schema import IDENTIFIER
+from .watch import unchanged
 
 RESIDENT_BYTES = 1 << 24  # How much of a mapped file is read before its pages are given back.
+_CHUNK = 1 << 20
 
 _CONVERT = "Convert it to .tflite first"
 _WITH_TENSORFLOW = f"{_CONVERT}, with tf.lite.TFLiteConverter."
@@ -51,26 +57,56 @@ def size_of(origin: Origin) -> int:
 
 
 class Source:
+    """A private copy, since a mapping follows its file, and ends the process if that shrinks.
+
+    A small model is held in memory. A large one is mapped from a file that has no name.
+    """
+
     def __init__(self, origin: Origin) -> None:
-        self._origin = model = located(origin)
+        model = located(origin)
         whole = model.origin if isinstance(model, Section) else model
         self.name = "The model" if isinstance(whole, bytes) else str(whole)
-        self._mapping = None if isinstance(whole, bytes) else _map(whole)
-        self.data = memoryview(whole if isinstance(whole, bytes) else self._mapping or b"")
+        self._mapping: mmap.mmap | None = None
+        extent = slice(None)
         if isinstance(model, Section):
-            self.name, self.data = model.title, self.data[model.start : model.start + model.size]
+            self.name, extent = model.title, slice(model.start, model.start + model.size)
+        if isinstance(whole, bytes):
+            self.data = memoryview(whole)[extent]
+        else:
+            with unchanged(whole):
+                self.data = self._copy(_chunks(whole, model), whole)
         self._touched = 0
-        if not self.data:
-            raise ModelError(f"{self.name} is empty. Download or convert it again.")
-        if self.data[4:8] != IDENTIFIER:
-            what, fix = _recognize(bytes(self.data[:4096]))
-            raise ModelError(f"{self.name} is {what}, not a .tflite model. {fix}")
+        _check_start(self.name, bytes(self.data[:4096]))
+
+    def _copy(self, chunks: Iterator[bytes], path: Path) -> memoryview:
+        start = bytearray()
+        for chunk in chunks:
+            start += chunk
+            if len(start) > RESIDENT_BYTES:
+                break
+        else:
+            return memoryview(bytes(start))
+        _check_start(self.name, bytes(start[:4096]))  # Before gigabytes of something else.
+        try:
+            self._file = file = TemporaryFile()  # noqa: SIM115 (closed by the finalizer)
+            weakref.finalize(self, file.close)
+            with open(file.fileno(), "wb", closefd=False) as writer:
+                writer.write(start)
+                writer.writelines(chunks)
+            self._mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        except OSError as error:
+            raise ModelError(
+                f"cannot write a working copy of {path} in {gettempdir()}: {error.strerror}. "
+                "Make room there, or set TMPDIR to another folder"
+            ) from None
+        return memoryview(self._mapping)
 
     def open(self) -> BinaryIO:
-        origin = self._origin
-        if isinstance(origin, Path):
-            return origin.open("rb")
-        return io.BytesIO(origin if isinstance(origin, bytes) else self.data)
+        if self._mapping:
+            return os.fdopen(os.dup(self._file.fileno()), "rb")
+        whole = self.data.obj  # Bytes are shared, where a view of them would be copied.
+        is_whole = isinstance(whole, bytes) and len(whole) == len(self.data)
+        return io.BytesIO(whole if is_whole else self.data)
 
     def touch(self, size: int) -> None:
         """Note that bytes are about to be read. Released pages come back if they are read again."""
@@ -84,21 +120,32 @@ class Source:
             self._mapping.madvise(mmap.MADV_DONTNEED)
 
 
-def _map(path: Path) -> mmap.mmap | None:
+def _chunks(path: Path, model: Origin) -> Iterator[bytes]:
+    """Of the file or, if the model is a section of it, of that section."""
     try:
         if (path / "saved_model.pb").exists():
             raise ModelError(f"{path} is {_SAVED_MODEL[0]} folder. {_SAVED_MODEL[1]}")
         if path.exists() and not path.is_file():
             what = "a folder" if path.is_dir() else "a pipe or device"
             raise ModelError(f"{path} is {what}. Pass the path of a .tflite file.")
-        with path.open("rb") as file:
-            size = path.stat().st_size
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else None
+        if isinstance(model, Section):
+            yield from model.chunks()
+        else:
+            with path.open("rb") as file:
+                yield from iter(lambda: file.read(_CHUNK), b"")
     except FileNotFoundError:
         raise ModelError(f"{path} does not exist. Check the path of the model.") from None
     except OSError as error:
         reason = error.strerror
         raise ModelError(f"Cannot read {path}: {reason}. Check its path and access.") from None
+
+
+def _check_start(name: str, head: bytes) -> None:
+    if not head:
+        raise ModelError(f"{name} is empty. Download or convert it again.")
+    if head[4:8] != IDENTIFIER:
+        what, fix = _recognize(head)
+        raise ModelError(f"{name} is {what}, not a .tflite model. {fix}")
 
 
 def _recognize(head: bytes) -> tuple[str, str]:

@@ -85,7 +85,7 @@ def _compile(path: str) -> tuple[Any, str]:
     options = Options(hardware_accelerators=either, gpu_options=GpuOptions(enforce_f32=True))
     start = os.fstat(2).st_size
     try:
-        return CompiledModel.from_file(path, options=options), printed_since(start)
+        return CompiledModel.from_file(os.fsencode(path), options=options), printed_since(start)
     except RuntimeError as error:
         log = printed_since(start)  # The exception itself gives no cause.
         causes = _COMPLAINT.findall(log)[:1] or [str(error).splitlines()[-1].lstrip("└ ")]

@@ -1,5 +1,6 @@
 """LiteRT's interpreter. This is the only file that touches its private modules and methods."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ class LiteRTSession:
         engine, kinds = self._execution.engine, OpResolverType
         self._native: Any = None  # Free the old interpreter before the new one packs its weights.
         interpreter = Interpreter(
-            self._execution.path,
+            os.fsencode(self._execution.path),  # As text, it would have to be UTF-8.
             num_threads=self._execution.threads,
             experimental_op_resolver_type=(
                 kinds.AUTO if engine == "xnnpack" else kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES
