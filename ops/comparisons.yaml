@@ -38,7 +38,7 @@ ops:
         skip: its int8 kernel cannot tell apart values so small
     version: by_type(a, 2, 5)
     releases: [1.14.0, 1.14.0, 2.3.0, 2.13.0, 2.21.0]
-    properties: {elementwise: true}
+    properties: {elementwise: true, decides_by: "[a, b]"}
     examples:
       - EQUAL(ROUND(input([2, 8], -2, 2)), 1.0) as bool
       - name: off_grid
@@ -50,7 +50,7 @@ ops:
     check: *comparable
     version: by_type(a, 2, 4)
     releases: [1.14.0, 1.14.0, 2.3.0, 2.21.0]
-    properties: {elementwise: true}
+    properties: {elementwise: true, decides_by: "[a, b]"}
     examples: NOT_EQUAL(ROUND(input([2, 8], -2, 2)), 1.0) as bool
 
   - op: y @ GREATER(a, b)
@@ -59,6 +59,7 @@ ops:
     version: by_type(a, 2)
     releases: [1.14.0, 1.14.0]
     properties:
+      decides_by: "[a, b]"
       elementwise: true
       since: from_release(a, none, [2, 21, 0])
     examples:
@@ -76,7 +77,7 @@ ops:
     check: *comparable
     version: by_type(a, 2, 3)
     releases: [1.14.0, 1.14.0, 2.13.0]
-    properties: {elementwise: true}
+    properties: {elementwise: true, decides_by: "[a, b]"}
     examples: GREATER_EQUAL(ROUND(input([2, 8])), ROUND(input([2, 8], -2, 2))) as bool
 
   - op: y @ LESS(a, b)
@@ -84,7 +85,7 @@ ops:
     check: *comparable
     version: by_type(a, 2, 3)
     releases: [1.14.0, 1.14.0, 2.13.0]
-    properties: {elementwise: true}
+    properties: {elementwise: true, decides_by: "[a, b]"}
     examples: LESS(ROUND(input([2, 8])), ROUND(input([2, 8], -2, 2))) as bool
 
   - op: y @ LESS_EQUAL(a, b)
@@ -93,6 +94,7 @@ ops:
     version: by_type(a, 2)
     releases: [1.14.0, 1.14.0]
     properties:
+      decides_by: "[a, b]"
       elementwise: true
       since: from_release(a, none, [2, 21, 0])
     examples: LESS_EQUAL(ROUND(input([2, 8])), ROUND(input([2, 8], -2, 2))) as bool

@@ -44,6 +44,7 @@ ops:
     reason: *no_kernel
     releases: [1.9.0]
     properties:
+      decides_by: "[x]"
       elementwise: true
       xnnpack: delegated([float])
 
@@ -52,6 +53,7 @@ ops:
     reason: *no_kernel
     releases: [1.14.0]
     properties:
+      decides_by: "[x]"
       elementwise: true
       xnnpack: delegated([float])
 
@@ -60,6 +62,7 @@ ops:
     reason: *no_kernel
     releases: [1.14.0]
     properties:
+      decides_by: "[x]"
       elementwise: true
       xnnpack: delegated([float])
 
@@ -117,6 +120,21 @@ ops:
     quantizable: false
     reason: *no_kernel
     releases: [1.13.0, 2.14.0]
+    properties: {decides_by: "[start, limit, step]"}
+
+  - op: (indices, count) @ NON_MAX_SUPPRESSION_V4(boxes, scores, most, overlap, least_score)
+    quantizable: false
+    reason: *no_kernel
+    releases: [2.1.0]
+    properties: {decides_by: "[boxes, scores]"}
+
+  - op: >-
+      (indices, kept_scores, count) @
+      NON_MAX_SUPPRESSION_V5(boxes, scores, most, overlap, least_score, sigma)
+    quantizable: false
+    reason: *no_kernel
+    releases: [2.1.0]
+    properties: {decides_by: "[boxes, scores]"}
 
   - op: y @ RFFT2D(x, lengths)
     quantizable: false

@@ -128,6 +128,10 @@ properties:
     type: list of tensor
     default: []
     about: The operands whose smallest values matter as much as their largest.
+  decides_by:
+    type: list of tensor
+    default: []
+    about: The operands in which the least error can change an index, a count or a choice.
   compresses:
     type: flag
     default: false

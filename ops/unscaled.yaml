@@ -7,7 +7,7 @@ ops:
     quantizable: false
     reason: &raw its integer kernel ignores scales
     releases: [1.5.0, 2.7.0, 2.8.0, 2.9.0, 2.12.0, 2.15.0, 2.17.0, 2.21.0, 2.23.0]
-    properties: {elementwise: true}
+    properties: {elementwise: true, decides_by: "[x] if y.dtype in [int32, int64] else []"}
 
   - op: y @ BITCAST(x)
     quantizable: false
@@ -31,13 +31,13 @@ ops:
     reason: *raw
     version: 2 if a.dtype == float32 else none
     releases: [1.14.0, 1.14.0, 2.13.0]
-    properties: {elementwise: true}
+    properties: {elementwise: true, decides_by: "[a, b]"}
 
   - op: y @ FLOOR_MOD(a, b)
     quantizable: false
     reason: *raw
     releases: [1.13.0, 2.13.0]
-    properties: {elementwise: true}
+    properties: {elementwise: true, decides_by: "[a, b]"}
 
   - op: y @ REDUCE_WINDOW(x, initial, window, strides, dilations)
     quantizable: false

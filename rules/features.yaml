@@ -2,6 +2,7 @@
 # must be normalized while they are still float: inside the model or, before an integer input, by
 # its caller.
 version: 2
+export: [steps_after]
 
 settings:
   normalize_outside:

@@ -2,7 +2,7 @@
 # rules make such operators wide: float32 or int16. They start at an operator that magnifies small
 # values, and spread backwards to its sources and forwards to its followers.
 version: 2
-export: [wider, can_widen]
+export: [wider, can_widen, is_light]
 enabled: widen
 
 settings:
@@ -37,7 +37,7 @@ functions:
   # A precision that another rule chose is left alone.
   can_widen(op):
     (op.precision == a8w8 and not op.has_own_precision)
-    or op.outputs[0].widened or op.outputs[0].chosen_for_speed
+    or op.outputs[0].widened or op.outputs[0].chosen_for_speed or op.outputs[0].kept_exact
 
   # It does little arithmetic, so width costs little time.
   is_light(op): op.elementwise or op.reduces or (op.moves and not op.weighted)
@@ -47,7 +47,17 @@ functions:
     op.layer and not (activation_of(op) == NONE
                       and (op.b == none or (op.b.const and min(op.b) == max(op.b))))
 
-  computed(tensors): "[t for t in flatten(tensors) if is_free(t)]"
+  # A spectrum is never quantized, but the samples that it is taken of may be.
+  is_signal(t): is_free(t) or t.dtype == complex64
+  computed(tensors): "[t for t in flatten(tensors) if is_signal(t)]"
+
+  # `t`, and the pieces that are cut from it.
+  pieces(t, depth=4):
+    - let: {cut: "flatten([op.outputs for op in t.readers if depth > 0 and op.moves == [t]])"}
+      value: flatten([t, [pieces(y, depth - 1) for y in cut]])
+  packs_unlike_pieces(t):
+    any([absmax(t.range) > 16 * absmax(piece.range) for piece in pieces(t)
+         if piece.range != none and absmax(piece.range) > 0])
 
 rules:
   - rule: widen_magnifier
@@ -85,7 +95,7 @@ rules:
     phase: widen
     match: y @ $op(*operands, **_)
     when:
-      - is_free(y) and y.magnified and can_widen(root)
+      - is_signal(y) and y.magnified and can_widen(root)
       - is_light(root) or (y.feeds_logarithm and not is_trained(root))
     let:
       # Before an exponential, as in softplus, small values matter no more than large ones.
@@ -104,6 +114,10 @@ rules:
       - name: filter_bank
         graph: LOG(FULLY_CONNECTED(input([4, 8], 0.01, 1), random([2, 8], 0, 1)))
         settings: *on
+      - name: spectrum
+        let: {spectrum: "RFFT2D(MUL(input([2, 1, 8]), random([8])), [1, 8]) as complex64"}
+        graph: LOG(COMPLEX_ABS(spectrum) as float32)
+        settings: *on
       - let:
           x: input([4, 8], 0.01, 1)
           skipped: ADD(x, 1.0)
@@ -114,7 +128,8 @@ rules:
         settings: *skipping
         fires: false
 
-  # The columns of tabular input may differ greatly in size, until the model has scaled them.
+  # The columns of tabular input may differ greatly in size, until the model has scaled them. So
+  # may the states that share one input, until it has cut them apart.
   - rule: widen_raw_features
     phase: widen
     enabled: input_type not in [int8, uint8]
@@ -122,7 +137,7 @@ rules:
     observe: {seen: channels(x)}
     when:
       - is_free(x) and x.rank > 0 and precision == a8w8 and is_entry(root.graph)
-      - max(sizes) > 16 * median(seen.max - seen.min)
+      - max(sizes) > 16 * median(seen.max - seen.min) or packs_unlike_pieces(x)
     let: {sizes: "max(seen.max, -seen.min)"}
     set:
       root.precision: float if prefers_float() else a16w8

@@ -15,8 +15,10 @@ recipes:
       share_ranges: true
       widen: true
       widen_outputs: true
+      keep_exact: true
       keep_mix: true
       headroom: 2
+      margin: 1.5
       calibration_tokens: 1024  # Each pass watches every tensor.
     judged_with: &judging {judging: true, output_type: none}
     trials:
@@ -60,6 +62,6 @@ recipes:
     needs_ranges: true
     settings:
       {precision: a16w8, fold_constants: true, tidy: true, fuse: true, saturate: true,
-       widen_outputs: true, headroom: 2}
+       widen_outputs: true, keep_exact: true, headroom: 2}
     judged_with: *judging
     trials: [*rounding, *bias]
