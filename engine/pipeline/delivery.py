@@ -85,8 +85,7 @@ def deliver(
     if isinstance(timing, Timing):
         job.warnings += if_slower(job, model, timing)
     job.warnings += if_larger(job, size)
-    job.warnings += if_all_float(job, model)
-    job.notes[:0] = if_no_smaller(job, model, size)
+    job.notes[:0] = [*if_all_float(job, model), *if_no_smaller(job, model, size)]
     layers = count_run_time_layers(model, configuration)
     job.notes += _run_time_note(layers)
     summary = Summary(

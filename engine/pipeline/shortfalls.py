@@ -77,7 +77,7 @@ def if_all_float(job: Job, model: Model) -> Iterator[str]:
     modes = _modes(model)
     if _stays_float(job) or not modes[Mode.FLOAT] or modes.keys() & _NARROW:
         return
-    yield f"the result is all float: {_why_float(job, model)}"
+    yield f"The result is all float: {_why_float(job, model)}."
 
 
 def if_no_smaller(job: Job, model: Model, after: int) -> Iterator[str]:

@@ -165,7 +165,7 @@ def test_loop_then_growth():
 
 def test_a_result_that_is_all_float_or_no_smaller_says_why():
     idle = applied(runner(), example("TANH(input([4]))").content)
-    assert any("all float: no layer has constant weights" in each for each in idle.warnings)
+    assert any("all float: no layer has constant weights" in each for each in idle.notes)
     once = applied(runner(), example(LAYER, x="input([1, 16])").content)
     again = applied(runner(), once.model)
     assert any("no smaller: the input's weights were compressed" in each for each in again.notes)
