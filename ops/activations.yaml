@@ -21,6 +21,8 @@ functions:
     - {when: seeks_speed() and p == a8w8, value: "calibrated_above(t, p, fx.scale / 120)"}
     - value: rescaled(t, p, fx)
 
+  has_free_int16_rows(x, f): f.dtype == int16 and x.signature[-1] == -1 and not compat
+
   # For a result whose fixed int8 scale is made for values up to 1.
   uses_few_steps(y): y.range != none and absmax(y.range) < 1 / 8
 
@@ -181,6 +183,10 @@ ops:
         skip: its rows are too long for the int16 kernel
       - that: f_x.dtype == int8 or x.shape[-1] < 2 ** 16
         skip: the int16 kernel's sum could overflow
+      - that: not (prefers_float() and has_free_int16_rows(x, f_x))
+        skip: its rows have a free size, and may be too long for the int16 kernel
+      - that: prefers_float() or not has_free_int16_rows(x, f_x)
+        warn: its int16 sum can overflow on rows of 65,536; fix the free size with --input-shape
     version: by_type(x, 2, 3)
     releases: [1.5.0, 1.14.0, 2.3.0, 2.23.0]
     properties:

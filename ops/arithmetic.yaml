@@ -6,8 +6,7 @@ export: [multiplier]
 functions:
   # The kernels abort once 2 * max(a, b) / y reaches 2^20 in int8, or 2^15 in int16.
   summed(t, p, fa, fb):
-    # XNNPACK wants max(a, b) / y below 256, and LiteRT's own int8 kernel wraps a sum around at 16
-    # bits. Staying clear of both costs nothing if each term is coarser still.
+    # XNNPACK wants max(a, b) / y below 256, which costs nothing if each term is coarser still.
     - let: {least: (fa.scale + fb.scale) / 127}
       when: seeks_speed() and p == a8w8 and least <= min(fa.scale, fb.scale)
       value: calibrated_above(t, p, least)
@@ -23,6 +22,38 @@ functions:
     - when: seeks_speed() and p == a8w8
       value: incoming_above(t, p, calibrated(root.y, p).scale / 1000)
     - value: incoming(t, p)
+
+  # LiteRT's optimized int8 ADD and MUL cut a result to 16 bits before they clamp it. This is the
+  # finest scale at which one as large as `reach` does not wrap around.
+  unwrapped(p, reach): reach / 32500 if p == a8w8 and not compat else 0
+  unwrapped_sum(p, fa, fb): unwrapped(p, absmax(fa.range) + absmax(fb.range))
+  added(t, p, fa, fb): no_finer_than(summed(t, p, fa, fb), unwrapped_sum(p, fa, fb))
+
+  # A term such as a mask would force a coarse scale on the sum. So it is cut off where the sum
+  # saturates, whatever the other term is.
+  addend(t, p, other):
+    - let:
+        f: term(t, p)
+        g: term(other, p)
+        fy: calibrated(root.y, p)
+        low: max(f.range.min, 1.01 * (fy.range.min - g.range.max))
+        high: min(f.range.max, 1.01 * (fy.range.max - g.range.min))
+        cut: asymmetric(range(low, high), int8)
+      when:
+        - unwrapped_sum(p, f, g) > fy.scale and 4 * cut.scale < f.scale
+        - t.const or prefers_float() or can_requantize(f, cut)
+      value: cut
+    - value: term(t, p)
+
+  # XNNPACK takes multipliers below 256. Avoiding the wrap adds less noise than the operands have.
+  byte_product(t, p, fa, fb): >-
+    calibrated_above(t, p, max(fa.scale * fb.scale / 128,
+                               unwrapped(p, absmax(fa.range) * absmax(fb.range))))
+
+  # The int16 kernel overflows on a small divisor once a / (b * y) reaches 2^16.
+  quotient(t, p, fb):
+    - {when: p.activation == int8 or compat, value: "calibrated(t, p)"}
+    - value: calibrated_above(t, p, incoming(root.a, p).scale / fb.scale / 60000)
 
   # Once a / (b * y) falls below 2^6 in int8, or 2^13 in int16, the kernel shifts by more than 31
   # bits and gives garbage for the smallest dividends.
@@ -40,7 +71,7 @@ functions:
 ops:
   - op: y @ ADD(a, b)
     commutative: true
-    ports: {a: term, b: term, y: "summed(a, b)"}
+    ports: {a: addend(root.b), b: addend(root.a), y: "added(a, b)"}
     options: {pot_scale_int16: precision != a16w8}
     version: by_type(y, 2, 1 if root.pot_scale_int16 else 3)
     releases: [1.5.0, 1.14.0, 2.4.0, 2.6.0, 2.13.0, 2.23.0]
@@ -75,12 +106,12 @@ ops:
 
   - op: y @ MUL(a, b)
     commutative: true
-    # XNNPACK takes multipliers below 256. In int16, one above 1 overflows the product.
+    # In int16, a multiplier above 1 overflows the product.
     ports:
       a: incoming
       b: incoming
       y:
-        a8w8: calibrated_above(a.scale * b.scale / 128)
+        a8w8: byte_product(a, b)
         a16w8: calibrated_above(a.scale * b.scale)
     version:
       - {when: y.format == none, value: none}
@@ -105,7 +136,7 @@ ops:
     examples: MUL(input([2, 8]), input([2, 8], 0, 3))
 
   - op: y @ DIV(a, b)
-    ports: {a: "dividend(b, y)", b: incoming, y: calibrated}
+    ports: {a: "dividend(b, y)", b: incoming, y: quotient(b)}
     check:
       - that: least_magnitude(b) >= 8 * f_b.scale
         skip: its divisor comes too near zero, where the integer kernel fails

@@ -39,7 +39,8 @@ functions:
     - value: none
   # For `since`: the first release with its int8 kernel, and with its int16 kernel.
   from_release(t, narrow, wide): by_type(t, narrow, wide) or []
-  broadcasts_above(rank, a, b): a.shape != b.shape and max(a.rank, b.rank) > rank
+  broadcasts_above(rank, a, b):
+    (a.shape != b.shape or a.signature != b.signature) and max(a.rank, b.rank) > rank
 
   # For `commutes_with_scale`: the tensors, if their last axes are of one size.
   channelwise(tensors):

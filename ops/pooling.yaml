@@ -13,6 +13,10 @@ functions:
         last: (m - 1) * step + (step // 2 - 512 if root.half_pixel_centers else 0)
       value: last < 1024 * n and (n == 1 or abs(step - exact) * m <= 32)
 
+  # A free size leaves the step unknown. From one pixel, every step gives the same result.
+  may_drift(x, y):
+    not compat and x.signature[1:3] != [1, 1] and -1 in [*x.signature[1:3], *y.signature[1:3]]
+
   skips_nothing(): root.stride_h <= root.filter_height and root.stride_w <= root.filter_width
 
 ops:
@@ -51,6 +55,12 @@ ops:
     check:
       - that: compat or all([samples_well(x.shape[i], y.shape[i]) for i in [1, 2]])
         skip: without XNNPACK, its integer kernel would sample the wrong places
+      - that: not (prefers_float() and may_drift(x, y))
+        skip: at some values of its free size, its integer kernel would sample the wrong places
+      - that: prefers_float() or not may_drift(x, y)
+        warn: >-
+          without XNNPACK, it samples the wrong places at some sizes; fix the free size with
+          --input-shape
     version:
       - {when: x.dtype == int16, value: 4}
       - {when: root.half_pixel_centers, value: 3}

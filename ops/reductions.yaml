@@ -5,12 +5,21 @@ version: 2
 functions:
   reduced_channelwise(x, axes, y): "[x, y] if spares_last_axis(x, axes) else []"
 
+  # An int16 sum can overflow at 256 by 256 values, and a free size may well reach that.
+  may_outgrow(x, axes, f):
+    - {when: compat or f.dtype != int16 or not x.is_dynamic, value: false}
+    - value: not axes.const or -1 in [x.signature[a] for a in list(reshape(axes, [-1]))]
+
 ops:
   - op: y @ MEAN(x, axes)
     ports: {x: incoming, y: calibrated}
     check: &summable
       - that: can_sum(x.size / max(y.size, 1), f_x)
         skip: it adds up so many values that their sum could overflow
+      - that: not (prefers_float() and may_outgrow(x, axes, f_x))
+        skip: it adds up along a free size, so its int16 sum could overflow
+      - that: prefers_float() or not may_outgrow(x, axes, f_x)
+        warn: its int16 sum can overflow past 65,536 values; fix the free size with --input-shape
     version: by_type(x, 2, 3)
     releases: [1.6.0, 1.14.0, 2.4.0]
     properties:

@@ -19,14 +19,23 @@ functions:
   # What an operator needs of its operand `t`.
   needed_by(op, t):
     - when: op.compares_row and t.least_peak != none and op.beta > 0
-      value: "[t.least_peak - losing_margin(t.shape[-1]) / op.beta, inf]"
+      value: "[t.least_peak - losing_margin(row_length(t)) / op.beta, inf]"
+    # Other data may have lower maxima than calibration saw, so the floor lies well below those.
+    - when: drops_mask(op)
+      value: "[op.y.range.min - absmax(op.y.range), inf]"
     - {when: op.flat_below != none or op.flat_above != none, value: sloping_part(op)}
     - {when: passes_need(op), value: "needed_for(op.outputs[0], t)"}
     - value: every_value()
 
   # Logits this far below the winner add up to a quarter of a percent of it. That share is
   # exp(-6), and 0.7 * log2 is the natural logarithm.
-  losing_margin(row_length): 6 + log2(max(row_length, 1)) * 0.7
+  losing_margin(length): 6 + log2(max(length, 1)) * 0.7
+  row_length(t): 4096 if t.signature[-1] == -1 else t.shape[-1]  # A free one is taken to be long.
+
+  # It takes maxima of masked values, and the mask never wins.
+  drops_mask(op):
+    op.kind in [REDUCE_MAX, MAX_POOL_2D] and op.x.range != none and op.y.range != none
+    and op.x.range.min < masked and op.y.range.min - absmax(op.y.range) > masked
 
   sloping_part(op): >-
     [-inf if op.flat_below == none else op.flat_below,
@@ -80,7 +89,7 @@ rules:
   - rule: note_useful_values
     phase: widen
     match: $op(*operands, **_)
-    when: root.compares_row or root.flat_below != none or passes_need(root)
+    when: root.compares_row or root.flat_below != none or passes_need(root) or drops_mask(root)
     let: {candidates: "[t for t in operands if may_saturate(t)]"}
     set: {candidates.useful: "[useful_part(t) for t in candidates]"}
     examples:

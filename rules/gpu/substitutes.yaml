@@ -46,8 +46,7 @@ rules:
     phase: prepare
     match: LOG_SOFTMAX(x)
     when: all_float(x)
-    let: {shifted: "SUB(x, REDUCE_MAX(x, along_rows(x), keep_dims=true))"}
-    replace: SUB(shifted, LOG(SUM(EXP(shifted), along_rows(x), keep_dims=true)))
+    replace: spelt_log_softmax(x)
     examples:
       - {graph: "LOG_SOFTMAX(input([2, 4]))", settings: *on}
       - graph: LOG_SOFTMAX(input([4], dtype=format(int8, 0.1))) as format(int8, 1 / 16, 127)
