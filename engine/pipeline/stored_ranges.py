@@ -37,7 +37,8 @@ def is_calibrated(program: Program, model: Model) -> bool:
 
 def _is_covered(graph: Graph) -> bool:
     """Calibration gives most results a range. Old converters give the ports one, true or not."""
-    results = (each for op in graph.operators if op.kind != CUSTOM for each in op.outputs)
+    computing = (op for op in graph.operators if not all(t.data for t in filter(None, op.inputs)))
+    results = (each for op in computing if op.kind != CUSTOM for each in op.outputs)
     if floats := [each for each in results if each.dtype == "float32"]:
         return 2 * sum(bool(each.range) for each in floats) > len(floats)
     return any(each.range for each in graph.inputs if each.dtype == "float32")
