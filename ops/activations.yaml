@@ -1,7 +1,7 @@
 # Activation functions.
 
 version: 2
-export: [leaked]
+export: [leaked, has_free_int16_rows]
 
 functions:
   # The reference kernels abort once beta times the input's scale falls to 2^-26.

@@ -1,7 +1,7 @@
 # Arithmetic on two tensors.
 
 version: 2
-export: [multiplier]
+export: [multiplier, addend, added, byte_product, quotient]
 
 functions:
   # The kernels abort once 2 * max(a, b) / y reaches 2^20 in int8, or 2^15 in int16.

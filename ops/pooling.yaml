@@ -1,6 +1,7 @@
 # Pooling and resizing: each result comes from a neighbourhood in one channel.
 
 version: 2
+export: [may_drift]
 
 functions:
   # To resize an axis from `n` to `m`, the integer kernel rounds its step to 1024ths of a pixel.

@@ -1,6 +1,7 @@
 # Reductions along axes, and searches for the extreme values.
 
 version: 2
+export: [may_outgrow]
 
 functions:
   reduced_channelwise(x, axes, y): "[x, y] if spares_last_axis(x, axes) else []"

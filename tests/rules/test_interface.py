@@ -21,7 +21,7 @@ def ports(content):
 
 
 @pytest.mark.parametrize("precision", ["a8w8", "a16w8"])
-@pytest.mark.parametrize("taken, given", zip(TYPES, TYPES[1:] + TYPES[:1], strict=True))
+@pytest.mark.parametrize("taken, given", [*zip(TYPES, TYPES[1:] + TYPES[:1], strict=True)])
 def test_ports_change_type_and_keep_their_names(taken, given, precision):
     result = quantized(DENSE, DATA, input_type=taken, output_type=given, precision=precision).model
     assert ports(result) == [("x", taken), ("y", given)]
