@@ -1,9 +1,10 @@
 """--input-range and --pair: finds the ports by name, and marks them for the rules."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from math import isfinite
 
 from ..data.interface import EntryPoint
+from ..data.normalization import stated_normalization
 from ..errors import RequestError
 from ..ir.graph import INPUT, OUTPUT, Operator
 from ..ir.model import Model
@@ -38,6 +39,26 @@ def mark_ports(model: Model, interface: list[EntryPoint], settings: Mapping[str,
         raise RequestError("--pair needs one type; give --input-type and --output-type the same")
     for pair in pairs:
         _pair(model, interface, pair)
+
+
+def follow_metadata(model: Model, settings: Mapping[str, Value]) -> Iterator[str]:
+    """Gives notes. Libraries that read metadata pass a uint8 input its pixels as they are."""
+    if settings.get(INPUT_TYPE) != "uint8" or not is_integer(settings[PRECISION]):
+        return
+    for index in model.public_graphs():
+        for number, port in enumerate(model.graphs[index].ports(INPUT)):
+            stated = stated_normalization(model, index, number)
+            if not stated or port.outputs[0].dtype != FLOAT32 or PORT_RANGE in port.settings:
+                continue
+            mean, std, name = float(stated.mean[0]), float(stated.std[0]), short_name(port.name)
+            if (stated.mean == mean).all() and (stated.std == std).all() and 0 <= mean <= 255:
+                port.settings[PORT_RANGE] = Range(-mean / std, (255 - mean) / std)
+                yield f"Input {name!r} takes pixels as they are: the metadata fixed its range."
+            else:
+                yield (
+                    f"One scale cannot hold the normalization that the metadata gives {name!r}. "
+                    "Normalize and quantize pixels yourself; the Task Library will not."
+                )
 
 
 def _checked_range(given: Value) -> tuple[str, Range]:

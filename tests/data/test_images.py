@@ -1,4 +1,3 @@
-import flatbuffers
 import numpy as np
 import pytest
 from PIL import Image
@@ -6,6 +5,7 @@ from PIL import Image
 from qrewrite.data.samples import ImageOptions, load_samples
 from qrewrite.errors import DataError
 from support import tiny
+from support.metadata import metadata
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (4, 6, 3), np.uint8)
 RAW = ImageOptions(scale=1)
@@ -20,27 +20,6 @@ def read(folder, options=RAW, model=None, warn=lambda _: None):
 def folder(tmp_path):
     Image.fromarray(PIXELS).save(tmp_path / "a.png")
     return tmp_path
-
-
-def metadata(mean, std):
-    """TFLITE_METADATA that gives the first input this normalization."""
-    builder = flatbuffers.Builder()
-
-    def table(offsets, kind=0):
-        builder.StartObject(8)
-        builder.PrependUint8Slot(0, kind, 0)
-        for slot, offset in offsets.items():
-            builder.PrependUOffsetTRelativeSlot(slot, offset, 0)
-        return builder.EndObject()
-
-    numbers = [builder.CreateNumpyVector(np.float32(values)) for values in (mean, std)]
-    inner = table({1: table(dict(enumerate(numbers)))}, kind=1)
-    for slot in 4, 2, 3:  # The unit of a tensor, of a subgraph, of the model.
-        builder.StartVector(4, 1, 4)
-        builder.PrependUOffsetTRelative(inner)
-        inner = table({slot: builder.EndVector()})
-    builder.Finish(inner, b"M001")
-    return bytes(builder.Output())
 
 
 def described(content):

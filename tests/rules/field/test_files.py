@@ -10,6 +10,7 @@ from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 from support.applying import applied
 from support.examples import example, runner
+from support.metadata import metadata
 from support.running import sqnr
 from support.shared import SHARED, needs_shared
 
@@ -87,6 +88,17 @@ def test_flex_op():
 def test_raw_pixels_uint8():
     summary = result_of("raw_pixels_uint8", input_type="uint8", input_ranges={"image": (0, 255)})
     assert formats(summary)["image"] == (1, 0) and score("raw_pixels_uint8", summary) >= 30
+
+
+@pytest.mark.parametrize("mean, fits", [([128], True), ([120, 110, 100], False)])
+def test_a_uint8_input_takes_the_pixels_that_its_metadata_describes(mean, fits):
+    built = example("TANH(x)", x="input([1, 4, 4, 3], -0.5, 0.5)")
+    model = read(built.content)
+    model.metadata.append(("TFLITE_METADATA", metadata(mean, [64] * len(mean))))
+    summary = applied(runner(), to_bytes(model), data=built.data, input_type="uint8")
+    [port] = Interpreter(model_content=summary.model).get_input_details()
+    assert (port["quantization"] == (1 / 64, 128)) == fits
+    assert ("pixels as they are" if fits else "Normalize and quantize") in summary.notes[-1]
 
 
 @needs_shared
