@@ -22,10 +22,13 @@ rules:
   - rule: widen_long_attention
     phase: widen
     match: y @ compares_row(x=x)
-    let: {averages: products_of(y)}
-    when: is_free(y) and x.shape[-1] >= long_attention and averages != [] and can_widen(root)
+    let: {averages: products_of(y), is_unbounded: "x.signature[-1] == -1"}
+    when:
+      - is_free(y) and (is_unbounded or x.shape[-1] >= long_attention)
+      - averages != [] and can_widen(root)
     set: {root.precision: wider(root), y.widened: true, x.magnified: true, averages.magnified: true}
-    because: attention over {x.shape[-1]} places is too fine for int8
+    because: >-
+      attention over {"any number of" if is_unbounded else x.shape[-1]} places is too fine for int8
     examples:
       - let: &attention
           x: input([64, 4])
@@ -33,6 +36,10 @@ rules:
           shares: RESHAPE(SOFTMAX(scores, beta=1.0), [1, 64, 64])
         graph: &attended BATCH_MATMUL(shares, x)
         settings: &on {widen: true}
+      - name: free_length
+        let: {x: "input([4, -1])"}
+        graph: BATCH_MATMUL(SOFTMAX(x, beta=1.0), x, adj_y=true)
+        settings: *on
       - name: no_float
         let: *attention
         graph: *attended
