@@ -3,12 +3,6 @@
 version: 2
 enabled: seeks_speed()
 
-functions:
-  # As the recipe has it, or as int4 falls back to it.
-  is_hybrid_by_default(op):
-    op.precision == afw8 and op.weight_bits == none
-    and (not op.has_own_precision or run.precision == afw4 or run.weight_bits == 2)
-
 rules:
   - rule: keep_declined_operator_float
     phase: widen
@@ -40,8 +34,8 @@ rules:
     priority: fallback
     match: layer()
     when:
-      - is_hybrid_by_default(root) and weights_of(root) != []
-      - without_fixed_scales(root) == w8
+      - precision == afw8 and not root.has_own_precision
+      - weights_of(root) != [] and without_fixed_scales(root) == w8
     set: {root.precision: w8}
     because: >-
       {"it is too narrow to gain from int8 arithmetic" if xnnpack_takes(root, afw8)
@@ -63,6 +57,11 @@ rules:
           skipped: FULLY_CONNECTED(x, random([2, 64]))
           computed: FULLY_CONNECTED(x, input([2, 64]))
         graph: [wide, skipped, computed]
+        fires: false
+      - name: chosen
+        recipe: dynamic
+        settings: {weight_bits: 8}
+        graph: FULLY_CONNECTED(input([1, 64]), random([2, 64]))
         fires: false
 
   # XNNPACK takes it at no precision, and its int8 kernel takes five times as long as the others.

@@ -23,6 +23,12 @@ functions:
     - let: {floats: "[takes_floats(reader) for reader in t.readers]"}
       value: (1 if any(floats) else 0) - (0 if all(floats) else 1)
 
+  # Float arithmetic spreads `t` over a far larger tensor, within so many steps.
+  is_spread(t, steps):
+    any([not is_integer(op) and not is_port(op) and not op.moves and op.products == 0
+         and (op.outputs[0].size >= 256 * t.size or (steps > 1 and is_spread(op.outputs[0], 1)))
+         for op in t.readers])
+
 rules:
   # Where the conversions are the same either way, float is the more exact.
   - rule: dissolve_light_island
@@ -72,4 +78,29 @@ rules:
           computed: FULLY_CONNECTED(x, x)
         graph: [trifling, computed]
         settings: *unnamed
+        fires: false
+
+  # A style or a gain for each channel. Each sample shows calibration only a few of its values, and
+  # one that is clipped spoils a whole channel.
+  - rule: unfix_conditioning_layer
+    phase: widen
+    priority: fallback - 2
+    enabled: may_scale_at_run_time()
+    match: y @ layer()
+    when: is_undecided(root) and is_spread(y, 2)
+    set: {root.precision: w8}
+    because: its small result sets the scale or the offset of a far larger tensor
+    examples:
+      - let:
+          image: COS(input([1, 16, 16, 4]))
+          gain: FULLY_CONNECTED(input([1, 4]), random([4, 4]))
+        graph: COS(MUL(image, gain))
+        settings: *unnamed
+      - let:
+          x: input([1, 4])
+          alone: COS(FULLY_CONNECTED(x, random([4, 4])))
+          skipped: FULLY_CONNECTED(x, random([4, 4]))
+          scaled: COS(MUL(COS(input([1, 16, 16, 4])), skipped))
+        graph: [alone, scaled]
+        settings: {<<: *unnamed, skip: '["skipped"]'}
         fires: false

@@ -64,20 +64,25 @@ rules:
     when:
       - precision == afw4 and weight_bits == none and weights_of(root) != []
       - not supports(root, afw4) or root.int4_obstacle != none
-    set: {root.precision: afw8}
+    set: {root.precision: without_fixed_scales(root) if root.layer and seeks_speed() else afw8}
     because: '{root.int4_obstacle or "it has no int4 kernel"}'
     examples:
-      - {name: few_rows, recipe: int4, graph: "FULLY_CONNECTED(input([3, 64]), random([3, 64]))"}
-      - {name: ragged, recipe: int4, graph: "FULLY_CONNECTED(input([3, 48]), random([8, 48]))"}
-      - name: minute
-        recipe: int4
+      - &plain {name: few_rows, recipe: int4, settings: {fast_path: false},
+                graph: "FULLY_CONNECTED(input([3, 64]), random([3, 64]))"}
+      - {<<: *plain, name: ragged, graph: "FULLY_CONNECTED(input([3, 48]), random([8, 48]))"}
+      - <<: *plain
+        name: minute
         graph: FULLY_CONNECTED(input([3, 32]), random([4, 32], -1e-6, 1e-6))
       - name: odd_table
         recipe: int4
         settings: {block_size: none}
         graph: EMBEDDING_LOOKUP(input([6], 0, 7, int32), random([8, 5]))
-      - name: convolution
+      - name: depthwise
         recipe: int4
+        graph: DEPTHWISE_CONV_2D(input([1, 4, 4, 4]), random([1, 3, 3, 4]), random([4]),
+                                 stride_h=1, stride_w=1, depth_multiplier=1)
+      - <<: *plain
+        name: convolution
         graph: CONV_2D(input([1, 4, 4, 32]), random([4, 1, 1, 32]), random([4]), stride_h=1,
                        stride_w=1)
       - recipe: int4
@@ -107,6 +112,20 @@ rules:
         graph: "[stored, computed]"
         fires: false
 
+  # XNNPACK fails on a hybrid dense layer whose operand has no shape, and declines other layers.
+  - rule: expand_weights_for_unknown_shape
+    phase: prepare
+    priority: special
+    enabled: has_xnnpack
+    match: layer(x=x)
+    when: x.rank == 0 and precision in [afw8, afw4, afw2]
+    set: {root.precision: w8}
+    because: the file gives its operand no shape, so DEQUANTIZE expands its weights
+    examples:
+      - {recipe: int4, graph: "FULLY_CONNECTED(input([]), random([8, 1]))"}
+      - {recipe: weight-only, graph: "FULLY_CONNECTED(input([]), random([8, 1]))", fires: false}
+      - {recipe: dynamic, graph: *dense, fires: false}
+
   # Weights that are stored in another way than the one asked for go back to float32. Lowering
   # reuses their format if it suits the new precision.
   - rule: expand_unwanted_weights
@@ -126,7 +145,7 @@ rules:
       - {settings: {precision: afw8}, let: *shipped, graph: *hybrid, fires: false}
       - name: left_alone
         recipe: int4
-        settings: {skip: '["skipped"]'}
+        settings: {skip: '["skipped"]', fast_path: false}
         let:
           bytes: format(int8, 1 / 64)
           skipped: FULLY_CONNECTED(input([1, 4]), random([2, 4], dtype=bytes))

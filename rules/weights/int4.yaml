@@ -90,6 +90,7 @@ rules:
       - recipe: int4
         graph: FULLY_CONNECTED(input([3, 32]), random([4, 32]), fused_activation_function=RELU6)
       - recipe: int4
+        settings: {fast_path: false}
         let:
           x: input([3, 32])
           no_activation: FULLY_CONNECTED(x, random([4, 32]))
