@@ -26,4 +26,6 @@ ops:
       CUSTOM(encodings, predictions, anchors, custom_code="TFLite_Detection_PostProcess")
     quantizable: false
     reason: it is a custom operator whose kernel takes float or uint8, and not int8
-    properties: {resolver_method: '"AddDetectionPostprocess"'}
+    properties:
+      resolver_method: '"AddDetectionPostprocess"'
+      suppresses: "[encodings, predictions]"

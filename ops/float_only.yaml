@@ -126,7 +126,7 @@ ops:
     quantizable: false
     reason: *no_kernel
     releases: [2.1.0]
-    properties: {decides_by: "[boxes, scores]"}
+    properties: {decides_by: "[boxes, scores]", suppresses: "[boxes, scores]"}
 
   - op: >-
       (indices, kept_scores, count) @
@@ -134,7 +134,7 @@ ops:
     quantizable: false
     reason: *no_kernel
     releases: [2.1.0]
-    properties: {decides_by: "[boxes, scores]"}
+    properties: {decides_by: "[boxes, scores]", suppresses: "[boxes, scores]"}
 
   - op: y @ RFFT2D(x, lengths)
     quantizable: false

@@ -132,6 +132,10 @@ properties:
     type: list of tensor
     default: []
     about: The operands in which the least error can change an index, a count or a choice.
+  suppresses:
+    type: list of tensor
+    default: []
+    about: The boxes and the scores of a non-maximum suppression, at which accuracy is measured.
   compresses:
     type: flag
     default: false

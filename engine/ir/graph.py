@@ -41,6 +41,11 @@ class Tensor:
     def size(self) -> int:
         return prod(self.shape)
 
+    @property
+    def has_shape(self) -> bool:
+        """Where a converter could not tell the shape it stores none, as it may for a scalar."""
+        return bool(self.shape or self.has_rank or self.data)
+
     def __repr__(self) -> str:
         return f"<{self.name}: {self.dtype}{list(self.shape)}>"
 

@@ -128,6 +128,8 @@ JOINS = _term("properties", "joins", "flag")
 RESHAPES = _term("properties", "reshapes", "flag")
 SQUASHES = _term("properties", "squashes", "flag")
 
+SUPPRESSES = _term("properties", "suppresses", "list")  # A detector is scored at these operands.
+
 # `qrewrite test` tries these claims, and the first above, on the kernel.
 MOVES = _term("properties", "moves", "list")
 COMMUTES_WITH_SCALE = _term("properties", "commutes_with_scale", "list")

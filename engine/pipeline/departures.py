@@ -8,7 +8,7 @@ from ..ir.model import Model
 from ..language.contract import FALLS_BACK, FLOAT, PRECISION, REASON, RUN_TIME_SCALES, WEIGHTED
 from ..rewrite.catalogue import is_integer
 from ..rewrite.values import Precision
-from .computation import Mode, as_stored, computation_of
+from .computation import FLOAT32, Mode, as_stored, computation_of
 from .configuration import Configuration
 
 
@@ -39,7 +39,8 @@ def count_run_time_layers(model: Model, configuration: Configuration) -> int:
         return 0
     return sum(
         computation_of(operator).mode is Mode.COMPRESSED_WEIGHTS
-        and any(operand.data and operand.format for operand in filter(None, operator.inputs))
+        and any(each.data and each.format for each in filter(None, operator.inputs))
+        and any(not each.data and each.dtype == FLOAT32 for each in filter(None, operator.inputs))
         for graph in model.graphs
         for operator in graph.operators
     )
@@ -67,7 +68,8 @@ def _reason(operator: Operator, configuration: Configuration) -> str | None:
     asked: Precision = operator.settings.get(PRECISION) or usual
     mode = computation_of(operator).mode
     reason: str | None = operator.settings.get(REASON)
-    if mode in (Mode.CONVERSION, Mode.OTHER):
+    came_quantized = mode is Mode.QUANTIZED and not is_integer(asked)
+    if came_quantized or mode in (Mode.CONVERSION, Mode.OTHER):
         return None
     if mode is Mode.QUANTIZED or (mode is Mode.COMPRESSED_WEIGHTS and not is_integer(asked)):
         return reason if asked != usual or operator.settings.get(FALLS_BACK) else None

@@ -21,6 +21,8 @@ from .trials import Choice
 
 _SCORED, _SCORED_IF_LARGE, _LARGE_BYTES = 64, 8, 4 << 20
 _MOST_SPLICED, _LEAST_SPLICED, _SPLICED_BYTES = 256, 8, 512 << 20
+# Splices that lose more are unlike any real input, as with landmarks from two faces far apart.
+_MOST_FLATTERY_DB = 8
 # What the runs may touch where each is slow: reference kernels, and perhaps an emulated GPU.
 _DEVICE_BYTES, _LEAST_SCORED = {"micro": 256 << 20, "gpu": 128 << 20}, 4
 
@@ -86,7 +88,7 @@ def _pooled(real: Score, novel: Score) -> Score:
     others = {output.name: output.sqnr for output in novel.by_output}
 
     def lowered(name: str, sqnr: float) -> float:
-        loss = max(sqnr - others.get(name, sqnr), 0)
+        loss = min(max(sqnr - others.get(name, sqnr), 0), _MOST_FLATTERY_DB)
         return sqnr - 10 * log10(1 - share + share * 10 ** (loss / 10))
 
     outputs = (replace(each, sqnr=lowered(each.name, each.sqnr)) for each in real.by_output)

@@ -31,6 +31,7 @@ from ..tflite.reader import read
 from ..tflite.source import Origin, size_of
 from ..tflite.watch import Watch
 from .configuration import Configuration, configure
+from .detectors import DetectorReference, suppressions_in
 from .editing.edit import edit, no_edit
 from .editing.normalizing import duties, normalized
 from .footprint import choose_npu
@@ -38,7 +39,7 @@ from .joins import joined_outputs
 from .judging import Judge
 from .model_sources import as_file, paths_among, source_of, tokenizer_for
 from .phases import Pipeline
-from .port_formats import mark_ports
+from .port_formats import follow_metadata, mark_ports
 from .request import JobRequest, several
 from .stored_ranges import count_ranges, is_calibrated, take_ranges
 
@@ -76,6 +77,13 @@ class Job:
         """How to call the model, if it is a language model."""
         return find_decoder(entries(self.model), self.configuration.settings)
 
+    @cached_property
+    def is_detector(self) -> bool:
+        """Whether it ends in a non-maximum suppression, which the rules leave in place."""
+        context = self.configuration.context
+        found = suppressions_in(context(self.model))
+        return bool(found) and found == suppressions_in(context(self.prepared()))
+
     def reference(
         self, samples: Samples, stand_in: Model | None = None
     ) -> Reference | TextReference:
@@ -92,6 +100,8 @@ class Job:
             return self._reference(path, stand_in, samples)
 
     def _reference(self, path: Path, model: Model, samples: Samples) -> Reference:
+        if self.is_detector:
+            return DetectorReference(self.runner, self.configuration.context, model, samples)
         joins = joined_outputs(self.configuration.context(model))
         return Reference(self.runner, path, model, samples, joins=joins)
 
@@ -155,6 +165,7 @@ def open_job(
     job.notes += duties(done.interface, configuration.settings) if edits else []
     if edits and not section:
         mark_ports(job.model, done.interface, job.configuration.settings)
+        job.notes += follow_metadata(job.model, job.configuration.settings)
     interface, chosen = done.interface, job.configuration.settings
     tokenizer = tokenizer_for(data, source, request.tokenizer)
     if passages := read_passages(data, tokenizer, interface, chosen, job.notes.append):

@@ -1,4 +1,4 @@
-"""Fixes the free sizes of a model's inputs, and follows them through every subgraph."""
+"""Fixes the free sizes of a model's inputs, and follows shapes through every subgraph."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -6,18 +6,27 @@ from dataclasses import replace
 from ..data.interface import Shape, Slot, entries, matches, spell
 from ..errors import RequestError
 from ..ir.constant import literal
-from ..ir.graph import Graph, Operator, Tensor
+from ..ir.graph import PORTS, Graph, Operator, Tensor
+from ..ir.model import Model
 from ..ir.names import short_name
 from ..language.contract import CALLEES, FROM_SHAPE, LOOP_TEST, YIELDERS
 from ..language.source import unknown
 from ..rewrite.frame import Context, KernelError, ResultType
 from ..rewrite.shapes import result_types, runnable
 from ..rewrite.values import Miss, Value
+from .computation import as_stored
 
 _FOLLOWED_SIZE = 64  # The values of a tensor up to this size may go on to make a shape.
 
 # What is known of each tensor, as a twin with its new shape and, if they are known, its values.
 Known = dict[Tensor, Tensor]
+
+
+def lacks_shapes(model: Model) -> bool:
+    """Whether weights meet an operand with no shape, as they do after a custom operator."""
+    tensors = (tensor for graph in model.graphs for tensor in graph.tensors)
+    readers = (op for x in tensors if x.dtype == "float32" and _is_unknown(x) for op in x.readers)
+    return any(w and len(w.shape) > 1 and as_stored(w).data for op in readers for w in op.inputs)
 
 
 def fix_sizes(context: Context, batch: int | None, shapes: Mapping[str, Sequence[int]]) -> None:
@@ -102,7 +111,8 @@ class _Follower:
             if is_small and context.kernels and self._may_make_shape(operator):
                 found = context.kernels.result_values(runnable(context, twin))
                 return [_holding(*pair) for pair in zip(outputs, found, strict=True)]
-            if not is_changed and not any(_is_free(each) for each in outputs):
+            is_open = any(_is_free(each) or not each.has_shape for each in outputs)
+            if not (is_changed or is_open) or any(_is_unknown(new) for _, new in operands):
                 return outputs
             types = result_types(context, twin)
         except KernelError as error:
@@ -196,6 +206,11 @@ def _type_of(tensor: Tensor) -> ResultType:
 
 def _is_free(tensor: Tensor) -> bool:
     return -1 in (tensor.shape_signature or ())
+
+
+def _is_unknown(tensor: Tensor) -> bool:
+    """An input with no shape is a scalar."""
+    return not tensor.has_shape and bool(tensor.producer and tensor.producer.kind not in PORTS)
 
 
 def _alike(one: Tensor, other: Tensor) -> bool:

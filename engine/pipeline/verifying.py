@@ -71,6 +71,7 @@ def verify_result(job: Job, path: Path, model: Model) -> Verification:
             f"the input does not run, so nothing was written. {excuses[0].message}. Download or "
             "convert it again, or give --no-verify if it runs on your own runtime"
         )
+    job.warnings += _unverified(excuses, is_wholly=not done.engines)
     if len(answers) > 1:
         _compare(CrossCheck(job, model, interface, [*(samples or ()), *invented], answers), done)
     return done
@@ -123,7 +124,6 @@ def _excuse(job: Job, samples: Samples | None, engine: str, verdict: Verdict) ->
         return []
     before = check_runs(job.runner, job.path, job.model, samples, engine)
     if engine in LITERT and not before.ok:
-        job.warnings.append(f"not verified, as the input does not run either. {before.message}")
         return [before]
     advice = "Keep the operator float with --skip, or try another recipe"
     if not before.ok:
@@ -131,6 +131,13 @@ def _excuse(job: Job, samples: Samples | None, engine: str, verdict: Verdict) ->
         how = "in the same way" if before.message == verdict.message else f"({cause})"
         advice = f"The float original fails there too {how}. {_replace_it('what it refuses')}"
     raise ModelError(f"the result does not run, so it was not written. {verdict.message}. {advice}")
+
+
+def _unverified(excuses: list[Verdict], is_wholly: bool) -> list[str]:
+    """One for each cause."""
+    verdict = "not verified" if is_wholly else "only partly verified"
+    causes = {each.message.partition(": ")[2]: each.message for each in reversed(excuses)}
+    return [f"{verdict}, as the input does not run either. {each}" for each in causes.values()]
 
 
 def _replace_it(what: str) -> str:

@@ -20,6 +20,7 @@ from ..language.loader import BUILTIN
 from ..language.printer import quoted
 from ..pipeline.computation import Mode
 from ..pipeline.configuration import configure
+from ..pipeline.detectors import BEFORE_SUPPRESSION, DetectorReference, suppressions_in
 from ..pipeline.joins import joined_outputs
 from ..pipeline.layer_errors import Layer, compare_layers, culprits, worst_first
 from ..pipeline.model_sources import (
@@ -32,11 +33,12 @@ from ..pipeline.model_sources import (
 )
 from ..pipeline.saving import check_output, replacing
 from ..rewrite.checking.loading import load_program
+from ..rewrite.compiling.program import Program
 from ..rewrite.frame import Context
 from ..runtime.grading import Grader
 from ..runtime.kernels import RuntimeKernels
 from ..runtime.runner import Progress, Runner
-from ..runtime.scoring import Reference
+from ..runtime.scoring import OutputScore, Reference
 from ..runtime.speed import time_decoding
 from ..runtime.staging import growth, on_either_engine
 from ..runtime.text_scoring import TextReference
@@ -96,6 +98,7 @@ def compare(
             grade, pairs = Grader(runner, samples, labels).grade, ((first, before), (second, after))
             top1 = [on_either_engine(partial(grade, *pair)) for pair in pairs]
         score = on_either_engine(lambda engine: reference.score(second, after, engine=engine))
+        earlier = [] if passages else _before_suppression(runner, program, before, after, samples)
         few = _layer_samples(before, samples)
         layers: list[Layer] = []
         try:
@@ -106,7 +109,7 @@ def compare(
         comparison = Comparison(
             samples=score.samples,
             sqnr=score.sqnr,
-            outputs=list(score.by_output),
+            outputs=[*score.by_output, *earlier],
             bytes_before=first.stat().st_size,
             bytes_after=second.stat().st_size,
             ms_before=reference.median_ms if isinstance(reference, Reference) else nan,
@@ -129,6 +132,18 @@ def compare(
         with replacing(Path(html)) as draft:
             draft.write_text(render(comparison, *names), encoding="utf-8", errors="replace")
     return comparison
+
+
+def _before_suppression(
+    runner: Runner, program: Program, before: Model, after: Model, samples: Samples
+) -> list[OutputScore]:
+    context_of = partial(Context, program)
+    found = suppressions_in(context_of(before))
+    if not found or found != suppressions_in(context_of(after)):
+        return []
+    reference = DetectorReference(runner, context_of, before, samples)
+    score = on_either_engine(lambda engine: reference.score(Path(), after, engine))
+    return [each for each in score.by_output if each.name.endswith(BEFORE_SUPPRESSION)]
 
 
 def _with_decoding(

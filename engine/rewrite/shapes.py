@@ -46,7 +46,7 @@ def infer(context: Context, result: Tensor) -> None:
 
 def check_stated(context: Context, draft: Operator) -> None:
     """Refuses a shape, from `like` or from the replaced result, that the kernel contradicts."""
-    if draft.kind in CONVERSIONS or not all(_is_sized(each) for each in draft.tensors()):
+    if draft.kind in CONVERSIONS or not all(each.has_shape for each in draft.tensors()):
         return
     try:
         found = result_types(context, draft)
@@ -61,8 +61,3 @@ def check_stated(context: Context, draft: Operator) -> None:
                 f"its {draft.kind} gives the shape {list(shape)}, not {list(stated)}; "
                 "correct the operands, or the `like`"
             )
-
-
-def _is_sized(tensor: Tensor) -> bool:
-    """Some converters store no shape for a result, or a placeholder that fits no kernel."""
-    return bool(tensor.shape or tensor.has_rank or tensor.data)

@@ -18,6 +18,7 @@ from .runner import RunError, Runner
 _UNSET = (0, 7919)  # A kernel that learns a shape only as it runs leaves this one in place.
 _STRETCH = 12  # A size that changes when the free ones grow so many times is free itself.
 _TELLING_SIZE = 1024  # The values of a larger constant, or of a real one, decide no shape.
+_ONLY_THE_MODEL = "only the whole model can tell"
 
 
 class RuntimeKernels:
@@ -32,13 +33,17 @@ class RuntimeKernels:
             try:
                 self._known[key] = self._result_types(operator)
             except KernelError as error:
-                self._known[key] = error
+                # A custom kernel that fails here may only be missing.
+                is_missing = operator.kind == CUSTOM and error.is_refusal
+                self._known[key] = KernelError(_ONLY_THE_MODEL) if is_missing else error
         if isinstance(found := self._known[key], KernelError):
             raise found
         return found
 
     def result_values(self, operator: Operator) -> list[Array]:
         _check_stands_alone(operator)
+        if operator.kind == CUSTOM:
+            raise KernelError("its kernel may not give the same values twice")
         if any(each.dtype not in np.sctypeDict for each in operator.outputs):
             raise KernelError("its result is of a type that cannot be read back")
         operands = [each and _detached(each) for each in operator.inputs]
@@ -80,8 +85,8 @@ class RuntimeKernels:
 
 
 def _check_stands_alone(operator: Operator) -> None:
-    if operator.kind == CUSTOM or called_graphs(operator):
-        raise KernelError("only the whole model can tell")
+    if called_graphs(operator):
+        raise KernelError(_ONLY_THE_MODEL)
 
 
 def _question(operator: Operator) -> Hashable:

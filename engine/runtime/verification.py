@@ -33,7 +33,7 @@ _NO_DRIVER = (
     "chromium package, whose software driver needs no GPU: apt install chromium"
 )
 # How LiteRT says that it lacks a kernel, which the model's own runtime may have.
-_NO_KERNEL = re.compile("unresolved custom op|Select TensorFlow op|Didn't find op .* version '1'")
+_NO_KERNEL = re.compile("is a custom operator|Select TensorFlow op|Didn't find op .* version '1'")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from ...rewrite.shapes import runnable
 from ...rewrite.values import Value, show
 from ...tflite.attachments import drop_description, drop_memory_plan
 from ..configuration import Configuration
-from ..sizes import fix_sizes
+from ..sizes import fix_sizes, lacks_shapes
 from .cutting import cut
 from .fixed_shapes import batch_note, needs_a_batch, refuse_free_sizes
 from .interface import mark_origins, origins, settle_ports, trace_origins
@@ -56,16 +56,19 @@ def _edited(
     settings = configuration.settings
     patterns, names = settings[CUT_AT], _names(settings[RENAMES])
     untouched = Edit(original, configuration, entries(original), original)
-    if not (batch or shapes or patterns or names or editing_rules(configuration.program)):
+    is_asked = bool(batch or shapes or patterns or names)
+    # XNNPACK declines a layer whose operand has no shape, and the rules cannot tell its cost.
+    fills_shapes = bool(settings.get(FOLD_CONSTANTS)) and lacks_shapes(original)
+    if not (is_asked or fills_shapes or editing_rules(configuration.program)):
         return untouched
     context = configuration.context(model := original.copy())
     mark_origins(model)
-    if batch or shapes:
+    if batch or shapes or fills_shapes:
         fix_sizes(context, batch, shapes)
         if FOLD_CONSTANTS in settings.keys() - configuration.pinned:
             settings = settings | {FOLD_CONSTANTS: True}
     fired = run_rules(context, observer)
-    if not (batch or shapes or patterns or names or fired):
+    if not (is_asked or fired or (fills_shapes and any(each.edited for each in model.graphs))):
         return replace(untouched, warnings=list(context.warnings))
     for graph, before in zip(model.graphs, original.graphs, strict=True):
         trace_origins(graph, before)
