@@ -40,7 +40,7 @@ rules:
     priority: special + 2
     match: layer(x=x)
     when:
-      - not has_gain(x) and takes_smoothing(root, x)
+      - not has_gain(x) and takes_smoothing(root, x) and x.shape[-1] > 1
       - is_absorbed or sum(readers.w.size) >= 128 * x.shape[-1]  # Else the MUL's time would show.
     observe: {seen: channels(x)}
     let:
@@ -66,7 +66,8 @@ rules:
           trained: FULLY_CONNECTED(x, DEQUANTIZE(random([128, 4], dtype=format(int8, 0.01))))
           computed: FULLY_CONNECTED(x, input([128, 4]))
           equalized: FULLY_CONNECTED(narrow, random([128, 2]))
-        graph: [trained, computed, equalized]
+          one_channel: FULLY_CONNECTED(input([4, 1]), random([128, 1]))
+        graph: [trained, computed, equalized, one_channel]
         settings: *dynamic
         fires: false
 

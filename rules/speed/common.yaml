@@ -33,5 +33,12 @@ functions:
         - supports(op, afw8) and op.int8_obstacle == none and xnnpack_takes(op, afw8)
         # Processors without dot products pay the same and gain less, so the margin is wide.
         - time_at(op, afw8) < 0.7 * time_at(op, float)
+        - not precedes_declined(op.outputs[0], op.products)
       value: afw8
     - value: w8
+
+  # With AVX-512, a layer on LiteRT's own kernel takes a third longer straight after a hybrid one.
+  # That outweighs what a smaller hybrid layer saves.
+  precedes_declined(t, products):
+    any([precedes_declined(op.outputs[0], products) if op.reshapes
+         else op.products > products and not xnnpack_takes(op, float) for op in t.readers])

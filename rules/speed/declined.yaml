@@ -49,6 +49,13 @@ rules:
         recipe: dynamic
         graph: CONV_2D(input([1, 32, 32, 4]), random([8, 1, 1, 4]), random([8]), stride_h=1,
                        stride_w=1)
+      - name: before_declined
+        recipe: dynamic
+        let:
+          image: RESHAPE(FULLY_CONNECTED(input([1, 64]), random([64, 64])), [1, 2, 2, 16])
+          size: MAXIMUM(input([4], 0, 1, int32), [1, 4, 4, 16])
+        graph: TRANSPOSE_CONV(size, random([16, 3, 3, 16]), image, stride_h=2, stride_w=2)
+               like [1, 4, 4, 16]
       - recipe: dynamic
         settings: {skip: '["skipped"]'}
         let:
