@@ -1,4 +1,4 @@
-"""Immutable, lazy tensor data: views of a file, and recipes that run a chunk at a time."""
+"""Immutable, lazy tensor data: bytes of a file, and recipes that run a chunk at a time."""
 
 import hashlib
 from collections.abc import Callable, Hashable, Iterator
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..numerics.codec import dequantize, quantize, to_float16
 from ..numerics.dtypes import bits, byte_size, numpy_type
 from ..numerics.format import Array, Format, Range
-from ..numerics.packing import pack, unpack, unpack_strings
+from ..numerics.packing import Octets, pack, unpack, unpack_strings
 from ..numerics.sparse import Sparsity
 from .threads import in_order
 
@@ -142,19 +142,18 @@ class Constant:
 
 
 class Stored(Constant):
-    """Values that exist as packed bytes. `touch` hears how many bytes are about to be read."""
+    """Values that exist as packed bytes."""
 
     def __init__(
         self,
         dtype: str,
         shape: tuple[int, ...],
-        octets: Array,
+        octets: Octets,
         sparsity: Sparsity | None = None,
         origin: Hashable = None,
-        touch: Callable[[int], None] = lambda _: None,
     ) -> None:
         super().__init__(dtype, shape, self._slice, origin)
-        self.sparsity, self._octets, self._touch = sparsity, octets, touch
+        self.sparsity, self._octets = sparsity, octets
 
     @property
     def nbytes(self) -> int:
@@ -168,21 +167,19 @@ class Stored(Constant):
         return [partial(self._bytes, start, start + step) for start in range(0, self.nbytes, step)]
 
     def _bytes(self, start: int, stop: int) -> Array:
-        self._touch(min(stop, self.nbytes) - start)
         return self._octets[start:stop]
 
     def _slice(self, start: int, stop: int) -> Array:
         if self.sparsity or not bits(self.dtype):
             return self._expanded[start:stop]
         width = prod(self.shape[1:])
-        self._touch(byte_size(self.dtype, (stop - start) * width))
         return unpack(self._octets, self.dtype, start * width, stop * width)
 
     @cached_property
     def _expanded(self) -> Array:
         """Sparse and string data cannot be sliced where it lies."""
         if self.sparsity is None:
-            return unpack_strings(self._octets).reshape(self.shape or 1)
+            return unpack_strings(self._octets[:]).reshape(self.shape or 1)
         values = unpack(self._octets, self.dtype, 0, self.sparsity.count(self.shape))
         return self.sparsity.densify(values, self.shape or (1,))
 

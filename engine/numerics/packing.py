@@ -1,11 +1,21 @@
 """Elements as a file stores them. Sub-byte types fill each byte from its low bits."""
 
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 
 from .dtypes import bits, numpy_type
 from .format import Array
+
+
+class Octets(Protocol):
+    """An array of bytes, or whatever gives one when it is sliced."""
+
+    @property
+    def size(self) -> int: ...
+
+    def __getitem__(self, part: slice, /) -> Array: ...
 
 
 def pack(values: Array, dtype: str) -> Array:
@@ -26,7 +36,7 @@ def pack(values: Array, dtype: str) -> Array:
     return packed
 
 
-def unpack(octets: Array, dtype: str, start: int, stop: int) -> Array:
+def unpack(octets: Octets, dtype: str, start: int, stop: int) -> Array:
     """Elements `start` to `stop` of packed bytes. For whole-byte types this is a view."""
     width, element = bits(dtype), numpy_type(dtype)
     if width >= 8:

@@ -134,7 +134,7 @@ def _content(source: Path | bytes) -> bytes:
             f"the model has {size(count)}, and `embed` takes up to {size(_MOST_BYTES)}; "
             "quantize it first, or link the file itself into the firmware"
         )
-    return bytes(Source(source).data)
+    return bytes(Source(source, whole=True).data)
 
 
 def _interface_warnings(model: Model) -> Iterator[str]:

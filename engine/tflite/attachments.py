@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from copy import copy
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -28,7 +29,7 @@ def read_attachments(source: Source, model_end: int) -> list[tuple[ZipInfo, byte
 
     damage = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError
     try:
-        with source.open() as file, zipfile.ZipFile(file) as archive:
+        with zipfile.ZipFile(io.BytesIO(rest)) as archive:
             members = archive.infolist()
             if (
                 sum(max(one.file_size, one.compress_size) for one in members)

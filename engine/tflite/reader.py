@@ -2,6 +2,7 @@
 
 import graphlib
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
 from typing import Any, TypeVar
 
@@ -22,6 +23,7 @@ from .decoder import Decoder
 from .descriptions import note_storage
 from .faults import FileError, LimitError, TooNewError, UnsupportedError
 from .layout import Record, enum_names
+from .on_disk import Stretch
 from .quantization import read_quantization, read_sparsity
 from .source import Origin, Source
 
@@ -34,7 +36,7 @@ _DTYPES = {
 
 
 def read(source: Origin) -> Model:
-    """The model in a file, bytes or a bundle. Its constants are views of a private copy."""
+    """The model in a file, bytes or a bundle. Large constants are read as they are needed."""
     opened = Source(source)
     try:
         model = _Reader(opened).model()
@@ -42,7 +44,6 @@ def read(source: Origin) -> Model:
     except (FileError, InvalidModelError) as error:
         fault = error if isinstance(error, FileError) else FileError
         raise ModelError(f"{opened.name} {fault.verdict}: {error}. {fault.fix}") from None
-    opened.release()
     return model
 
 
@@ -50,7 +51,8 @@ class _Reader:
     def __init__(self, source: Source) -> None:
         self._source, self._decoder = source, Decoder(source.data)
         self._root = self._decoder.root("Model")
-        self._buffers = [self._buffer(record) for record in self._root.get("buffers", ())]
+        loaded = [self._buffer(record) for record in self._root.get("buffers", ())]
+        self._buffers = [source.on_disk.get(index, each) for index, each in enumerate(loaded)]
         self._codes = [_code(record) for record in self._root.get("operator_codes", ())]
         self._constants: dict[tuple[int, str, tuple[int, ...]], Constant] = {}
         self._claimed: set[int] = set()
@@ -89,7 +91,7 @@ class _Reader:
     def _bytes(self, index: int) -> bytes:
         octets = _at(self._buffers, index, "buffer")
         self._decoder.charge(octets.size)
-        return octets.tobytes()
+        return octets[:].tobytes()
 
     def _graph(self, record: Record) -> Graph:
         records = record.get("tensors", ())
@@ -165,11 +167,11 @@ class _Reader:
             size = byte_size(dtype, count)
             if octets.size < size:
                 raise ValueError(f"it has {octets.size:,} bytes where its shape needs {size:,}")
-            octets = octets[:size]
-        elif dtype != "string" or sparsity or string_offsets(octets).size != count + 1:
+            octets = replace(octets, size=size) if isinstance(octets, Stretch) else octets[:size]
+        elif dtype != "string" or sparsity or string_offsets(octets[:]).size != count + 1:
             raise ValueError(f"its data is not {count} of {dtype}")
         origin = self._source, index, octets.size
-        constant = Stored(dtype, shape, octets, sparsity, origin, self._source.touch)
+        constant = Stored(dtype, shape, octets, sparsity, origin)
         return constant if sparsity else self._constants.setdefault(key, constant)
 
     def _operator(self, record: Record, tensors: list[Tensor]) -> Operator:

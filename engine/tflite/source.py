@@ -1,21 +1,17 @@
-"""A model's bytes: copied from a file, and recognized before anything parses them."""
+"""A model's bytes: read from a file, and recognized before anything parses them."""
 
-import io
-import mmap
-import os
-import weakref
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile, gettempdir
-from typing import BinaryIO
 
 from ..errors import ModelError
 from .bundle import Bundle, Section, is_bundle
+from .on_disk import Stretch, load_tables
 from .schema import IDENTIFIER
-from .watch import unchanged
+from .watch import Watch
 
-RESIDENT_BYTES = 1 << 24  # How much of a mapped file is read before its pages are given back.
-_CHUNK = 1 << 20
+RESIDENT_BYTES = 1 << 24  # A model up to this size is read whole.
+_HEAD = 4096
 
 _CONVERT = "Convert it to .tflite first"
 _WITH_TENSORFLOW = f"{_CONVERT}, with tf.lite.TFLiteConverter."
@@ -57,82 +53,39 @@ def size_of(origin: Origin) -> int:
 
 
 class Source:
-    """A private copy, since a mapping follows its file, and ends the process if that shrinks.
+    """The large buffers of a large file stay on disk, and `data` has gaps in their place."""
 
-    A small model is held in memory. A large one is mapped from a file that has no name.
-    """
-
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: Origin, whole: bool = False) -> None:
         model = located(origin)
-        whole = model.origin if isinstance(model, Section) else model
-        self.name = "The model" if isinstance(whole, bytes) else str(whole)
-        self._mapping: mmap.mmap | None = None
-        extent = slice(None)
+        holder = model.origin if isinstance(model, Section) else model
+        self.name = "The model" if isinstance(holder, bytes) else str(holder)
+        self.on_disk: dict[int, Stretch] = {}  # By the buffer's number.
+        start = 0
         if isinstance(model, Section):
-            self.name, extent = model.title, slice(model.start, model.start + model.size)
-        if isinstance(whole, bytes):
-            self.data = memoryview(whole)[extent]
-        else:
-            with unchanged(whole):
-                self.data = self._copy(_chunks(whole, model), whole)
-        self._touched = 0
-        _check_start(self.name, bytes(self.data[:4096]))
-
-    def _copy(self, chunks: Iterator[bytes], path: Path) -> memoryview:
-        start = bytearray()
-        for chunk in chunks:
-            start += chunk
-            if len(start) > RESIDENT_BYTES:
-                break
-        else:
-            return memoryview(bytes(start))
-        _check_start(self.name, bytes(start[:4096]))  # Before gigabytes of something else.
-        try:
-            self._file = file = TemporaryFile()  # noqa: SIM115 (closed by the finalizer)
-            weakref.finalize(self, file.close)
-            with open(file.fileno(), "wb", closefd=False) as writer:
-                writer.write(start)
-                writer.writelines(chunks)
-            self._mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        except OSError as error:
-            raise ModelError(
-                f"cannot write a working copy of {path} in {gettempdir()}: {error.strerror}. "
-                "Make room there, or set TMPDIR to another folder"
-            ) from None
-        return memoryview(self._mapping)
-
-    def open(self) -> BinaryIO:
-        if self._mapping:
-            return os.fdopen(os.dup(self._file.fileno()), "rb")
-        whole = self.data.obj  # Bytes are shared, where a view of them would be copied.
-        is_whole = isinstance(whole, bytes) and len(whole) == len(self.data)
-        return io.BytesIO(whole if is_whole else self.data)
-
-    def touch(self, size: int) -> None:
-        """Note that bytes are about to be read. Released pages come back if they are read again."""
-        self._touched += size
-        if self._touched > RESIDENT_BYTES:
-            self.release()
-            self._touched = size
-
-    def release(self) -> None:
-        if self._mapping and hasattr(mmap, "MADV_DONTNEED"):  # Windows trims pages by itself.
-            self._mapping.madvise(mmap.MADV_DONTNEED)
+            self.name, start = model.title, model.start
+        if isinstance(holder, bytes):
+            self.data = memoryview(holder)[start : start + size_of(model)]
+            _check_start(self.name, bytes(self.data[:_HEAD]))
+            return
+        with _explained(holder):
+            watch = Watch(holder)
+            stretch = Stretch(holder.absolute(), start, size_of(model), watch)
+            _check_start(self.name, stretch[:_HEAD].tobytes())
+            if whole or stretch.size <= RESIDENT_BYTES:
+                self.data = stretch[:].data.toreadonly()
+            else:
+                self.data, self.on_disk = load_tables(stretch)
 
 
-def _chunks(path: Path, model: Origin) -> Iterator[bytes]:
-    """Of the file or, if the model is a section of it, of that section."""
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
     try:
         if (path / "saved_model.pb").exists():
             raise ModelError(f"{path} is {_SAVED_MODEL[0]} folder. {_SAVED_MODEL[1]}")
         if path.exists() and not path.is_file():
             what = "a folder" if path.is_dir() else "a pipe or device"
             raise ModelError(f"{path} is {what}. Pass the path of a .tflite file.")
-        if isinstance(model, Section):
-            yield from model.chunks()
-        else:
-            with path.open("rb") as file:
-                yield from iter(lambda: file.read(_CHUNK), b"")
+        yield
     except FileNotFoundError:
         raise ModelError(f"{path} does not exist. Check the path of the model.") from None
     except OSError as error:

@@ -3,6 +3,7 @@
 import os
 import signal
 from contextlib import nullcontext
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -138,9 +139,19 @@ def test_a_bundle_that_changes_ends_the_run(tmp_path):
     assert not output.exists()
 
 
-@pytest.mark.parametrize("resident", [64, source.RESIDENT_BYTES], ids=["mapped", "in memory"])
-def test_a_model_that_has_been_read_outlives_its_file(tmp_path, monkeypatch, resident):
-    monkeypatch.setattr(source, "RESIDENT_BYTES", resident)
+@pytest.mark.parametrize("mishap", [truncate, Path.unlink])
+def test_weights_on_disk_are_not_read_from_a_changed_file(tmp_path, monkeypatch, mishap):
+    monkeypatch.setattr(source, "RESIDENT_BYTES", 64)
+    content = example("FULLY_CONNECTED(input([1, 64]), random([64, 64]))").content
+    (path := tmp_path / "model.tflite").write_bytes(content)
+    model = read(path)
+    assert to_bytes(model) == to_bytes(read(content))
+    mishap(path)
+    with pytest.raises(qrewrite.ModelError, match="was changed or removed"):
+        to_bytes(model)
+
+
+def test_a_small_model_outlives_its_file(tmp_path):
     content = example("FULLY_CONNECTED(input([1, 64]), random([64, 64]))").content
     (path := tmp_path / "model.tflite").write_bytes(content)
     model = read(path)

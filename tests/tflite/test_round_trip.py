@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from qrewrite.errors import ModelError
 from qrewrite.ir.constant import decoded, densified
 from qrewrite.ir.text import render
-from qrewrite.tflite import source, writer
+from qrewrite.tflite import on_disk, source, writer
 from qrewrite.tflite.reader import read
 from qrewrite.tflite.writer import to_bytes
 from support import flat
@@ -163,11 +164,26 @@ def test_attached_files_follow_the_model(method):
     assert content[directory:].startswith(b"PK\x01\x02")
 
 
-def test_released_pages_are_read_again(tmp_path, monkeypatch):
+@pytest.fixture
+def all_on_disk(monkeypatch):
     monkeypatch.setattr(source, "RESIDENT_BYTES", 1)
+    monkeypatch.setattr(on_disk, "LEAST_BYTES", 1)
+
+
+def test_weights_that_stay_on_disk_are_the_same(tmp_path, all_on_disk):
+    (path := tmp_path / "model.tflite").write_bytes(flat.pack(flat.dense()))
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("labels.txt", "cat")
+    assert source.Source(path).on_disk
+    assert to_bytes(read(path)) == to_bytes(read(path.read_bytes()))
+
+
+def test_a_large_file_that_is_cut_short_says_so(tmp_path, all_on_disk):
     content = flat.pack(flat.dense())
-    (tmp_path / "model.tflite").write_bytes(content)
-    assert to_bytes(read(tmp_path / "model.tflite")) == to_bytes(read(content))
+    for length in range(8, len(content) - 8, 7):
+        (path := tmp_path / "model.tflite").write_bytes(content[:length])
+        with pytest.raises(ModelError, match="past its end"):
+            read(path)
 
 
 def test_inline_data_wins_over_an_offset_as_in_litert():
