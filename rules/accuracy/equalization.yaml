@@ -57,6 +57,7 @@ functions:
 rules:
   - rule: measure_channels
     phase: widen
+    enabled: has_samples()
     match: y @ $op(*_, **_)
     when: is_free(y) and y.rank > 0 and y.peaks == none
       and (root.layer or root.commutes_with_scale or any(y.readers.layer))

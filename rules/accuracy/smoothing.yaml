@@ -38,6 +38,7 @@ rules:
   - rule: smooth_float_input
     phase: balance
     priority: special + 2
+    enabled: has_samples()
     match: layer(x=x)
     when:
       - not has_gain(x) and takes_smoothing(root, x) and x.shape[-1] > 1

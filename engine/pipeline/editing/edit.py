@@ -19,7 +19,7 @@ from ..sizes import fix_sizes, lacks_shapes
 from .cutting import cut
 from .fixed_shapes import batch_note, needs_a_batch, refuse_free_sizes
 from .interface import mark_origins, origins, settle_ports, trace_origins
-from .port_rules import editing_rules, retired, run_rules
+from .port_rules import any_enabled, editing_rules, retired, run_rules
 from .pruning import prune
 from .renaming import rename
 
@@ -59,7 +59,7 @@ def _edited(
     is_asked = bool(batch or shapes or patterns or names)
     # XNNPACK declines a layer whose operand has no shape, and the rules cannot tell its cost.
     fills_shapes = bool(settings.get(FOLD_CONSTANTS)) and lacks_shapes(original)
-    if not (is_asked or fills_shapes or editing_rules(configuration.program)):
+    if not (is_asked or fills_shapes or any_enabled(configuration.context(original))):
         return untouched
     context = configuration.context(model := original.copy())
     mark_origins(model)

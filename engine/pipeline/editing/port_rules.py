@@ -11,7 +11,10 @@ from ...language.contract import CAST_TO, RESTORE
 from ...language.phases import Phase
 from ...language.schema import Rule
 from ...rewrite.applying.driver import Driver, Observer
+from ...rewrite.applying.index import RuleIndex
 from ...rewrite.compiling.program import Program, ProgramContext
+
+_PHASES = Phase.EDIT, Phase.PREPARE
 
 
 def editing_rules(program: Program) -> list[Rule]:
@@ -19,11 +22,16 @@ def editing_rules(program: Program) -> list[Rule]:
     return [rule for rule in rules if rule.phase is Phase.EDIT or _changes_ports(rule)]
 
 
+def any_enabled(context: ProgramContext) -> bool:
+    editing = replace(context, program=_with_rules(context.program, editing_rules(context.program)))
+    return any(RuleIndex(editing, phase).written for phase in _PHASES)
+
+
 def run_rules(context: ProgramContext, observer: Observer | None) -> Counter[str]:
     """How often each fired. A `prepare` rule runs until nothing changes, as it would there."""
     program = _with_rules(context.program, editing_rules(context.program))
     fired = Counter[str]()
-    for phase in (Phase.EDIT, Phase.PREPARE):
+    for phase in _PHASES:
         driver = Driver(replace(context, program=program), phase, observer)
         driver.run()
         fired += driver.fired
