@@ -20,7 +20,8 @@ def valid_metadata(model: Model) -> list[tuple[str, bytes]]:
     stale: set[str] = set()
     if any(graph.edited for graph in model.graphs):
         stale |= _OF_THE_GRAPH
-        if not any(each.dtype == "float16" for graph in model.graphs for each in graph.tensors):
+        tensors = [each for graph in model.graphs for each in graph.tensors]
+        if any(each.format for each in tensors) or all(each.dtype != "float16" for each in tensors):
             stale.add(_OF_FLOAT16_WEIGHTS)
     return [(name, content) for name, content in model.metadata if name not in stale]
 
