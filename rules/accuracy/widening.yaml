@@ -36,7 +36,8 @@ functions:
 
   # A precision that another rule chose is left alone.
   can_widen(op):
-    (op.precision == a8w8 and not op.has_own_precision)
+    (not op.has_own_precision
+     and (op.precision == a8w8 or (op.precision == a16w8 and widen and prefers_float())))
     or op.outputs[0].widened or op.outputs[0].chosen_for_speed or op.outputs[0].kept_exact
 
   # It does little arithmetic, so width costs little time.
@@ -81,6 +82,7 @@ rules:
         graph: normal
         settings: &on {widen: true}
       - {name: no_float, let: *norm, graph: normal, settings: {widen: true, allow_float: false}}
+      - {name: from_int16, let: *norm, graph: normal, settings: {widen: true, precision: a16w8}}
       - let:
           x: input([4], 1, 2)
           trained: FAKE_QUANT(SQRT(x), min=0, max=2, num_bits=8)

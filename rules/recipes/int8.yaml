@@ -64,4 +64,8 @@ recipes:
       {precision: a16w8, fold_constants: true, tidy: true, fuse: true, saturate: true,
        widen_outputs: true, keep_exact: true, headroom: 2}
     judged_with: *judging
-    trials: [*rounding, *bias]
+    trials:
+      # Even int16 cannot hold the squares in a transformer's normalizations.
+      - {set: {widen: true}, when: has_operator(RSQRT) and prefers_float(), gain: 6}
+      - *rounding
+      - *bias
