@@ -65,7 +65,7 @@ recipes:
        widen_outputs: true, keep_exact: true, headroom: 2}
     judged_with: *judging
     trials:
-      # Even int16 cannot hold the squares in a transformer's normalizations.
-      - {set: {widen: true}, when: has_operator(RSQRT) and prefers_float(), gain: 6}
+      # Even int16 cannot hold a transformer's squares, or features of very unlike units.
+      - {set: {widen: true}, when: prefers_float() and sqnr < 30, gain: 6}
       - *rounding
       - *bias
