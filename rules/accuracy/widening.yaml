@@ -138,7 +138,8 @@ rules:
     match: x @ INPUT(**_)
     observe: {seen: channels(x)}
     when:
-      - is_free(x) and x.rank > 0 and precision == a8w8 and is_entry(root.graph)
+      - is_free(x) and x.rank > 0 and is_entry(root.graph)
+      - precision == a8w8 or (precision == a16w8 and prefers_float())
       - max(sizes) > 16 * median(seen.max - seen.min) or packs_unlike_pieces(x)
     let: {sizes: "max(seen.max, -seen.min)"}
     set:
