@@ -20,8 +20,9 @@ from .phases import Outcome, Pipeline
 from .rewrite_check import adopt_intended
 from .summary import Spending
 
-# More samples would hardly change a verdict. A large model gets fewer, as each costs more.
-_MOST_JUDGED, _LEAST_JUDGED, _JUDGED_BYTES = 64, 12, 2 << 30
+# More samples would hardly change a verdict. A large model gets fewer, as each costs more, but
+# among a dozen one odd sample can decide against a technique that gains 8 dB.
+_MOST_JUDGED, _LEAST_JUDGED, _JUDGED_BYTES = 64, 32, 2 << 30
 _JUDGED_PASSAGE_BYTES = 4 << 30
 
 
