@@ -41,7 +41,9 @@ rules:
     enabled: has_samples()
     match: layer(x=x)
     when:
-      - not has_gain(x) and takes_smoothing(root, x) and x.shape[-1] > 1
+      - not has_gain(x) and takes_smoothing(root, x)
+      # An image's colours are alike in size, and a MUL over so few channels is slow.
+      - x.shape[-1] > (3 if x.rank == 4 else 1)
       - is_absorbed or sum(readers.w.size) >= 128 * x.shape[-1]  # Else the MUL's time would show.
     observe: {seen: channels(x)}
     let:
